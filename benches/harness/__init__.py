@@ -1,0 +1,1 @@
+"""The parts of the benchmark harness; `run.py` is its entry point."""

@@ -1,0 +1,3 @@
+//! Bundles Tracy's client into a static library that the C and C++ loops link.
+
+pub use tracy_client_sys::*;
