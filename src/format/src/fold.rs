@@ -1,0 +1,164 @@
+//! Works out the records that a database lacks from what its process left in the ring file.
+//!
+//! Readers append them in memory and `kymo recover` on disk. Chunks name their words, so doing it again adds nothing.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::pack::Packer;
+use crate::paths;
+use crate::record::{ClockPair, Header, Loss, Note, Record, Totals};
+use crate::ring_file::{RingCopy, RingFile};
+use crate::scan::{Bytes, Item, Scanner};
+
+/// What a database already holds.
+#[derive(Default)]
+pub struct Coverage {
+    /// For each thread, the end of its last chunk and the most that it is known to have lost.
+    threads: HashMap<u32, (u64, u64)>,
+    totals_until: u64,
+    failed: bool,
+    ended: bool,
+}
+
+impl Coverage {
+    pub fn add(&mut self, record: &Record<'_>) {
+        match record {
+            Record::Chunk(chunk) => {
+                let (covered, _) = self.threads.entry(chunk.thread).or_default();
+                *covered = chunk.to.max(*covered);
+            }
+            Record::Loss(loss) => {
+                let (_, lost) = self.threads.entry(loss.thread).or_default();
+                *lost = loss.total.max(*lost);
+            }
+            Record::Totals(totals) => self.totals_until = totals.until.ticks.max(self.totals_until),
+            Record::Note(note) => self.failed |= note.fatal,
+            Record::End(_) => self.ended = true,
+            _ => {}
+        }
+    }
+
+    fn thread(&self, id: u32) -> (u64, u64) {
+        self.threads.get(&id).copied().unwrap_or_default()
+    }
+}
+
+/// A snapshot of all that a process keeps outside its database. Take it before reading the database.
+#[derive(Default)]
+pub struct Leftovers {
+    rings: Vec<RingCopy>,
+    totals: Option<Totals>,
+    failure: i32,
+    lost: u64,
+    over_budget: bool,
+    end: Option<ClockPair>,
+    /// The files that it was taken from.
+    pub files: Vec<PathBuf>,
+    /// Whether a ring file was among them.
+    pub has_rings: bool,
+    /// What could not be read.
+    pub faults: Vec<String>,
+}
+
+impl Leftovers {
+    pub fn of(database: &Path, header: &Header) -> Self {
+        let mut leftovers = Self::default();
+        for path in paths::rings(database, header) {
+            let read = File::open(&path).and_then(|file| leftovers.add_rings(&file, file.metadata()?.len(), header));
+            leftovers.has_rings |= leftovers.account_for(path, read);
+        }
+        let path = paths::totals_beside(database);
+        let read = fs::read(&path).and_then(|bytes| leftovers.add_totals(&bytes));
+        leftovers.account_for(path, read);
+        leftovers
+    }
+
+    fn account_for(&mut self, path: PathBuf, read: io::Result<()>) -> bool {
+        match &read {
+            Ok(()) => self.files.push(path),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => self.faults.push(format!("{}: {error}", path.display())),
+        }
+        read.is_ok()
+    }
+
+    pub fn add_rings<B: Bytes + ?Sized>(&mut self, source: &B, length: u64, header: &Header) -> io::Result<()> {
+        let Some(file) = RingFile::open(source, length)? else { return Ok(()) };
+        if file.header.owner != header.owner || file.header.started != header.started {
+            return Err(io::Error::other("it belongs to another process"));
+        }
+        let status = file.status();
+        self.failure = status.failure().load(Relaxed) as i32;
+        self.lost = status.lost().load(Relaxed);
+        self.over_budget = status.over_budget().load(Relaxed) != 0;
+        self.end = status.end();
+        self.rings.clear();
+        for copy in file.copies() {
+            let copy = copy?;
+            if copy.lost > 0 || copy.ring().head() > copy.mark.position {
+                self.rings.push(copy);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_totals(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if let Some(Item::Frame { content, .. }) = Scanner::new(bytes, bytes.len() as u64).next_item()?
+            && let Ok(Some(Record::Totals(totals))) = Record::decode(content)
+        {
+            self.totals = Some(totals);
+            return Ok(());
+        }
+        Err(io::Error::other("it is damaged"))
+    }
+
+    /// The records to append to a database that holds `coverage`.
+    pub fn missing_records(&mut self, coverage: &Coverage) -> Vec<u8> {
+        let mut out = Vec::new();
+        let mut packer = None;
+        for copy in &self.rings {
+            let (covered, _) = coverage.thread(copy.mark.thread);
+            if !self.over_budget
+                && let Err(fault) = fold_ring(packer.get_or_insert_default(), copy, covered, &mut out)
+            {
+                self.faults.push(format!("the ring of thread {}: {fault}", copy.mark.thread));
+            }
+        }
+        for (thread, total) in self.rings.iter().map(|copy| (copy.mark.thread, copy.lost)).chain([(0, self.lost)]) {
+            if total > coverage.thread(thread).1 {
+                Record::Loss(Loss { thread, total }).encode(&mut out);
+            }
+        }
+        if let Some(totals) = self.totals.take_if(|totals| totals.until.ticks > coverage.totals_until) {
+            Record::Totals(totals).encode(&mut out);
+        }
+        if self.failure != 0 && !coverage.failed {
+            let text = format!("recording stopped early: {}", io::Error::from_raw_os_error(self.failure));
+            Record::Note(Note { text: text.into(), fatal: true }).encode(&mut out);
+        }
+        if let Some(end) = self.end.filter(|_| !coverage.ended) {
+            Record::End(end).encode(&mut out);
+        }
+        out
+    }
+}
+
+fn fold_ring(packer: &mut Packer, copy: &RingCopy, covered: u64, out: &mut Vec<u8>) -> Result<(), crate::Malformed> {
+    let (ring, mut mark) = (copy.ring(), copy.mark);
+    let end = ring.head();
+    // A chunk may have been written but not released. Packing it again only brings the mark past it.
+    let stored = end.min(mark.position.saturating_add(covered.saturating_sub(mark.thread_position)));
+    while mark.position < stored {
+        mark = packer.pack(ring, mark, stored)?.mark;
+    }
+    while mark.position < end {
+        let packed = packer.pack(ring, mark, end)?;
+        packed.encode(out);
+        mark = packed.mark;
+    }
+    Ok(())
+}

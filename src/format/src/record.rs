@@ -1,0 +1,247 @@
+//! The records of a database, and their frame.
+//!
+//! A frame is the MessagePack array `[length, checksum, kind, body]`. Both numbers always take 32 bits, and both
+//! cover the encoded kind and body.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Malformed;
+use crate::members::Members;
+use crate::owner::Owner;
+
+/// The bytes of a frame before its kind.
+pub const FRAME_PREFIX_BYTES: usize = 11;
+const ARRAY_OF_FOUR: u8 = 0x94;
+const UINT32: u8 = 0xce;
+
+/// One reading of all three clocks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ClockPair {
+    pub ticks: u64,
+    pub monotonic_ns: u64,
+    pub wall_ns: u64,
+}
+
+/// Who wrote a database. It is the first record, and is written twice, as nothing else can be read without it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Header {
+    pub version: u32,
+    /// The version of kymo.
+    pub recorder: String,
+    pub run: String,
+    /// Tells apart the jobs that were launched within one run.
+    pub job: Option<String>,
+    /// What the launcher's environment says, which the children of a rank inherit.
+    pub launched_as: Option<Rank>,
+    pub host: String,
+    pub command: Vec<String>,
+    pub owner: Owner,
+    /// The pid and start time of the parent, its parent, and so on.
+    pub ancestors: Vec<(u32, u64)>,
+    /// `tsc` or `monotonic`.
+    pub clock: String,
+    /// Processes with the same domain read the same ticks and the same monotonic clock.
+    pub clock_domain: String,
+    /// When kymo was loaded: 0 on the clock of `kymo_now`.
+    pub origin: ClockPair,
+    /// When the first event came. With `origin` it gives the tick rate.
+    pub started: ClockPair,
+    /// Whether `origin` was inherited through a fork, and so is older than the process.
+    pub forked: bool,
+    /// The directory of the ring file, if that is not the database's.
+    pub ring_directory: Option<String>,
+}
+
+/// A process's place in its job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Rank {
+    pub rank: u32,
+    /// 0 if unknown.
+    pub size: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Name<'a> {
+    pub id: u32,
+    #[serde(borrow)]
+    pub text: Cow<'a, str>,
+    /// The probe that made the name; empty for the program's own.
+    #[serde(borrow, default, skip_serializing_if = "str::is_empty")]
+    pub category: Cow<'a, str>,
+    /// Whether bytes that are not text were replaced by `\xNN`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub escaped: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Thread {
+    /// From 1, and never reused within a database.
+    pub id: u32,
+    /// The kernel's id, which may be.
+    pub tid: u32,
+}
+
+/// Consecutive events of one thread.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Chunk<'a> {
+    pub thread: u32,
+    /// The ring words that this chunk stands for, counted from the thread's first.
+    pub from: u64,
+    pub to: u64,
+    /// The ticks that the first event's time counts from.
+    pub first_ticks: u64,
+    pub last_ticks: u64,
+    /// How many of the program's events it holds.
+    pub count: u64,
+    /// Bit `k % 64` is set if it holds an extended event of kind `k`.
+    pub kinds: u64,
+    #[serde(with = "serde_bytes")]
+    pub events: &'a [u8],
+}
+
+impl Chunk<'_> {
+    pub fn may_hold(&self, kind: u8) -> bool {
+        self.kinds >> (kind % 64) & 1 != 0
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Communicator {
+    /// What this process's events call it, from 1.
+    pub id: u32,
+    /// The same on every member.
+    pub key: u64,
+    pub members: Members,
+    /// The other side of an inter-communicator, which is what its peers refer to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote: Option<Members>,
+}
+
+/// How many events a thread has lost so far. Thread 0 stands for those that had no ring.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Loss {
+    pub thread: u32,
+    pub total: u64,
+}
+
+/// Trouble that the recorder met, as a sentence for the user.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Note<'a> {
+    #[serde(borrow)]
+    pub text: Cow<'a, str>,
+    /// Whether recording stopped because of it.
+    #[serde(default)]
+    pub fatal: bool,
+}
+
+/// The profile of a whole process whose timeline stops at its size budget. A later one replaces an earlier one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Totals {
+    /// From when events are missing from the timeline.
+    pub since_ticks: u64,
+    /// When these totals were taken.
+    pub until: ClockPair,
+    /// The events that are in the totals but not in the timeline.
+    pub omitted: u64,
+    /// Name, calls, inclusive ns, exclusive ns.
+    pub regions: Vec<(u32, u64, u64, u64)>,
+}
+
+macro_rules! records {
+    ($($kind:literal => $variant:ident($body:ty),)*) => {
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Record<'a> {
+            $($variant($body),)*
+        }
+
+        impl<'a> Record<'a> {
+            fn encode_content(&self, out: &mut Vec<u8>) -> Result<(), rmp_serde::encode::Error> {
+                match self {
+                    $(Self::$variant(body) => {
+                        rmp::encode::write_str(out, $kind)?;
+                        rmp_serde::encode::write_named(out, body)
+                    })*
+                }
+            }
+
+            /// Reads a frame's kind and body. A kind from a later version gives `None`.
+            pub fn decode(content: &'a [u8]) -> Result<Option<Self>, Malformed> {
+                let (kind, body) = split_kind(content)?;
+                Ok(match kind {
+                    $($kind => Some(Self::$variant(decode_body(body)?)),)*
+                    _ => None,
+                })
+            }
+        }
+    };
+}
+
+records! {
+    "kymo" => Header(Box<Header>),
+    "name" => Name(Name<'a>),
+    "thread" => Thread(Thread),
+    "clock" => Clock(ClockPair),
+    "chunk" => Chunk(Chunk<'a>),
+    "rank" => Rank(Rank),
+    "communicator" => Communicator(Communicator),
+    "loss" => Loss(Loss),
+    "note" => Note(Note<'a>),
+    "totals" => Totals(Totals),
+    "end" => End(ClockPair),
+}
+
+impl Record<'_> {
+    /// Appends the record in its frame.
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        let start = out.len();
+        out.extend([ARRAY_OF_FOUR, UINT32, 0, 0, 0, 0, UINT32, 0, 0, 0, 0]);
+        self.encode_content(out).expect("plain data always encodes into memory");
+        let (prefix, content) = out[start..].split_at_mut(FRAME_PREFIX_BYTES);
+        prefix[2..6].copy_from_slice(&(content.len() as u32).to_be_bytes());
+        prefix[7..].copy_from_slice(&crc32fast::hash(content).to_be_bytes());
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.encode(&mut bytes);
+        bytes
+    }
+}
+
+/// The length and checksum that `bytes` start with, if they start like a frame.
+pub(crate) fn frame_prefix(bytes: &[u8]) -> Option<(usize, u32)> {
+    match *bytes {
+        [ARRAY_OF_FOUR, UINT32, a, b, c, d, UINT32, e, f, g, h, ..] => {
+            Some((u32::from_be_bytes([a, b, c, d]) as usize, u32::from_be_bytes([e, f, g, h])))
+        }
+        _ => None,
+    }
+}
+
+/// Whether `bytes` could be the start of a frame, or as much of one as there are bytes.
+pub fn starts_like_frame(bytes: &[u8]) -> bool {
+    [(0, ARRAY_OF_FOUR), (1, UINT32), (6, UINT32)].iter().all(|(at, byte)| bytes.get(*at).is_none_or(|b| b == byte))
+}
+
+/// The format version that a header states, read without relying on any of its other fields.
+pub fn header_version(content: &[u8]) -> Option<u32> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    let (_, body) = split_kind(content).ok().filter(|(kind, _)| *kind == "kymo")?;
+    decode_body::<Versioned>(body).ok().map(|header| header.version)
+}
+
+fn split_kind(content: &[u8]) -> Result<(&str, &[u8]), Malformed> {
+    rmp::decode::read_str_from_slice(content).map_err(|_| Malformed("a record has no kind"))
+}
+
+fn decode_body<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, Malformed> {
+    let mut deserializer = rmp_serde::Deserializer::from_read_ref(body);
+    deserializer.set_max_depth(32);
+    T::deserialize(&mut deserializer).map_err(|_| Malformed("a record's fields can't be read"))
+}

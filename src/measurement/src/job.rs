@@ -1,0 +1,112 @@
+//! Lets the ranks of a job agree on their run without talking, from what their launcher gave each of them.
+
+use std::hash::Hasher;
+use std::path::{Path, PathBuf};
+
+use crate::{Environment, OUTPUT_VARIABLE, RUN_VARIABLE};
+
+/// The variables that hold a rank and the job's size, the innermost launcher first.
+const RANK_VARIABLES: [(&str, &str); 4] = [
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("PMIX_RANK", "SLURM_STEP_NUM_TASKS"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+];
+
+/// Where a process stands.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Placement {
+    /// Short, and safe in a file name.
+    pub run: String,
+    /// The launcher's job, if a launcher started this process.
+    pub job: Option<String>,
+    /// The rank and the job's size, which is 0 if unknown.
+    pub rank: Option<(u32, u32)>,
+}
+
+impl Placement {
+    /// `ancestors` are pids, nearest first. `alone` must be unique to this process; it names the run of no job.
+    pub fn find(environment: &Environment, ancestors: &[u32], alone: &str) -> Self {
+        let job = launcher_key(environment, ancestors).map(|key| digest(&key));
+        let run = match environment.get(RUN_VARIABLE).map(|run| run.to_string_lossy()) {
+            Some(run) if run.len() <= 32 && run.bytes().all(|byte| byte.is_ascii_alphanumeric()) => run.into(),
+            Some(run) => digest(&run),
+            None => job.clone().unwrap_or_else(|| digest(alone)),
+        };
+        let number = |name| environment.text(name)?.parse().ok();
+        let rank = RANK_VARIABLES.iter().find_map(|(rank, size)| Some((number(rank)?, number(size).unwrap_or(0))));
+        Self { run, rank: rank.filter(|_| job.is_some()), job }
+    }
+
+    /// The trace directory, which may be relative.
+    pub fn directory(&self, environment: &Environment, program: &Path) -> PathBuf {
+        environment.get(OUTPUT_VARIABLE).map(PathBuf::from).unwrap_or_else(|| {
+            let program = program.file_name().unwrap_or("program".as_ref()).to_string_lossy();
+            format!("kymo-{}-{}", &program[..program.floor_char_boundary(128)], self.run).into()
+        })
+    }
+}
+
+fn launcher_key(environment: &Environment, ancestors: &[u32]) -> Option<String> {
+    let variable = |name| environment.text(name);
+    if let Some(namespace) = variable("PMIX_NAMESPACE") {
+        // Open MPI 4 derives its namespace from a 16-bit hash, but also draws this key at random for each job.
+        let unique = variable("OMPI_MCA_orte_precondition_transports").unwrap_or_default();
+        return Some(format!("pmix {namespace} {unique}"));
+    }
+    if variable("PMI_RANK").is_some()
+        && let Some(port) = ancestors.iter().find_map(|&pid| hydra_control_port(pid))
+    {
+        return Some(format!("hydra {port}"));
+    }
+    Some(format!("slurm {} {}", variable("SLURM_JOB_ID")?, variable("SLURM_STEP_ID")?))
+}
+
+/// Hydra gives every job the same environment. Only its proxy's command line tells them apart.
+fn hydra_control_port(pid: u32) -> Option<String> {
+    let command = std::fs::read_to_string(format!("/proc/{pid}/cmdline")).ok()?;
+    let mut arguments = command.split('\0');
+    arguments.next().filter(|program| program.ends_with("pmi_proxy"))?;
+    arguments.skip_while(|argument| *argument != "--control-port").nth(1).map(String::from)
+}
+
+fn digest(key: &str) -> String {
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(key.as_bytes());
+    let hash = hasher.finish();
+    format!("{:010x}", (hash ^ hash >> 24) & 0xff_ffff_ffff)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn find(variables: &[(&str, &str)], alone: &str) -> Placement {
+        Placement::find(&variables.iter().copied().collect(), &[], alone)
+    }
+
+    #[test]
+    fn the_tasks_of_a_slurm_step_share_a_run_that_the_next_step_does_not() {
+        let task = |step, rank| {
+            let variables =
+                [("SLURM_JOB_ID", "7"), ("SLURM_STEP_ID", step), ("SLURM_PROCID", rank), ("SLURM_STEP_NUM_TASKS", "2")];
+            find(&variables, rank)
+        };
+        assert_eq!(task("0", "0").run, task("0", "1").run);
+        assert_ne!(task("0", "0").run, task("1", "0").run);
+        assert_eq!(task("0", "1").rank, Some((1, 2)));
+    }
+
+    #[test]
+    fn programs_in_a_batch_script_are_runs_of_their_own() {
+        let script = [("SLURM_JOB_ID", "7"), ("SLURM_PROCID", "0")];
+        assert_ne!(find(&script, "first").run, find(&script, "second").run);
+        assert_eq!(find(&script, "first").rank, None);
+    }
+
+    #[test]
+    fn an_outer_run_comes_first_and_never_reaches_out_of_the_directory() {
+        assert_eq!(find(&[("KYMO_RUN", "abc1"), ("PMIX_NAMESPACE", "5")], "").run, "abc1");
+        assert!(find(&[("KYMO_RUN", "../x")], "").run.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    }
+}
