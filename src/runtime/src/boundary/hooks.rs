@@ -1,0 +1,60 @@
+//! What the C library calls when the recorder is loaded, when a thread ends and when the process does.
+
+use std::ffi::{c_int, c_void};
+use std::num::NonZeroUsize;
+
+use once_cell::race::OnceNonZeroUsize;
+
+use super::guest;
+use crate::{process, writer};
+
+unsafe extern "C" {
+    fn at_quick_exit(handler: extern "C" fn()) -> c_int;
+}
+
+// With the priority, these come first and last also among a statically linked program's own.
+#[used]
+#[unsafe(link_section = ".init_array.00101")]
+static ON_LOAD: extern "C" fn() = on_load;
+#[used]
+#[unsafe(link_section = ".fini_array.00101")]
+static ON_EXIT: extern "C" fn() = on_exit;
+
+extern "C" fn on_load() {
+    guest::visit(|guest| {
+        // Done now, since these are not safe in the signal handler that the first event may come from.
+        super::interface::shared_recorder();
+        process::origin(guest);
+        thread_key();
+        super::thread_local::find_fixed_offset();
+        // SAFETY: the C library drops the handler when the code that registered it is unloaded.
+        unsafe { at_quick_exit(on_exit) };
+    });
+}
+
+pub(super) extern "C" fn on_exit() {
+    guest::visit(process::finish);
+}
+
+extern "C" fn on_thread_end(_: *mut c_void) {
+    guest::visit(writer::end_thread);
+}
+
+fn thread_key() -> Option<libc::pthread_key_t> {
+    static KEY_PLUS_ONE: OnceNonZeroUsize = OnceNonZeroUsize::new();
+    let create = || {
+        let mut key = 0;
+        // SAFETY: `key` is valid for writing, and the recorder is linked so that its code is never unloaded.
+        let failure = unsafe { libc::pthread_key_create(&mut key, Some(on_thread_end)) };
+        NonZeroUsize::new(key as usize + 1).filter(|_| failure == 0).ok_or(())
+    };
+    KEY_PLUS_ONE.get_or_try_init(create).ok().map(|key| (key.get() - 1) as libc::pthread_key_t)
+}
+
+/// Has [`writer::end_thread`] called when this thread ends.
+pub fn watch_thread() {
+    if let Some(key) = thread_key() {
+        // SAFETY: the key is ours. Its value only has to be other than null, and is never followed.
+        unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) };
+    }
+}

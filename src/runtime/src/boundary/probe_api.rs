@@ -1,0 +1,83 @@
+//! What `libkymo.so` offers its probes. They are built and shipped together, so this is not a public interface.
+
+use std::slice::from_raw_parts;
+
+use kymo_format::event::Head;
+
+use super::{guest, hooks, thread_local};
+use crate::hot::{self, Event};
+use crate::{names, process};
+
+/// # Safety
+/// Each pointer and length are those of a `str`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kymo_probe_intern(
+    category: *const u8,
+    category_length: usize,
+    text: *const u8,
+    length: usize,
+) -> u32 {
+    // SAFETY: as the caller promises.
+    unsafe {
+        names::intern(str::from_utf8_unchecked(from_raw_parts(category, category_length)), from_raw_parts(text, length))
+    }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_is_paused() -> bool {
+    process::is_paused()
+}
+
+/// Records an event even during a pause, so that a call that has begun also ends. Returns its ticks.
+///
+/// # Safety
+/// `fields` and `count` are those of a slice, as long as `head` says.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kymo_probe_record(head: Head, fields: *const u64, count: usize) -> u64 {
+    // SAFETY: as the caller promises.
+    hot::record_always(Event { head, fields: unsafe { from_raw_parts(fields, count) }, timed: true })
+}
+
+/// Adds a detail to the open call, without the cost of reading the clock.
+///
+/// # Safety
+/// As for [`kymo_probe_record`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kymo_probe_detail(head: Head, fields: *const u64, count: usize) {
+    // SAFETY: as the caller promises.
+    hot::record_always(Event { head, fields: unsafe { from_raw_parts(fields, count) }, timed: false });
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_ticks() -> u64 {
+    process::running_session().map_or(0, |session| session.clock.ticks())
+}
+
+/// Appends encoded records to the database.
+///
+/// # Safety
+/// `records` and `length` are those of a slice.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kymo_probe_define(records: *const u8, length: usize) {
+    // SAFETY: as the caller promises.
+    let records = unsafe { from_raw_parts(records, length) };
+    guest::visit(|guest| process::session(guest).map(|session| session.define_for_timeline(guest, records)));
+}
+
+/// The process is about to end without running exit handlers.
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_exit() {
+    hooks::on_exit();
+}
+
+/// The process is about to `exec`, or has just failed to.
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_exec(leaving: bool) {
+    guest::visit(|guest| process::started_session().map(|session| session.mark_leaving(guest, leaving)));
+}
+
+/// This thread is about to lend its memory to a child. The slow path tells the two apart.
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_vfork() {
+    thread_local::writer().lease.revoke();
+}

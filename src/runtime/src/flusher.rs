@@ -1,0 +1,133 @@
+//! The background thread that drains the rings, and the ways to wake it and to wait for it.
+
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::time::{Duration, Instant};
+
+use rustix::thread::futex::{self, Flags};
+
+use crate::boundary::guest::Guest;
+use crate::boundary::threads::{FlusherThread, leave_shared_descriptors};
+use crate::database::Descriptor;
+use crate::drain::Drain;
+use crate::session::{Session, lock};
+
+pub const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
+/// How long a waiting thread keeps its signals blocked.
+const LONGEST_WAIT: Duration = Duration::from_millis(50);
+
+/// A count that threads can sleep on until it changes.
+#[derive(Default)]
+struct Bell {
+    rings: AtomicU32,
+    sleepers: AtomicU32,
+}
+
+impl Bell {
+    fn ring(&self) {
+        self.rings.fetch_add(1, SeqCst);
+        if self.sleepers.load(SeqCst) > 0 {
+            let _ = futex::wake(&self.rings, Flags::PRIVATE, i32::MAX as u32);
+        }
+    }
+
+    /// Does `work`, and then sleeps for as long as that says, unless the bell has rung since before it.
+    fn sleep_after(&self, work: impl FnOnce() -> Duration) {
+        let heard = self.rings.load(SeqCst);
+        if let Some(timeout) = Some(work()).filter(|timeout| !timeout.is_zero()) {
+            self.sleepers.fetch_add(1, SeqCst);
+            let _ = futex::wait(&self.rings, Flags::PRIVATE, heard, timeout.try_into().ok().as_ref());
+            self.sleepers.fetch_sub(1, SeqCst);
+        }
+    }
+}
+
+#[derive(Default)]
+struct Life {
+    thread: Option<FlusherThread>,
+    /// The program's threads that have recorded and not yet ended.
+    writers: usize,
+}
+
+#[derive(Default)]
+pub struct Flusher {
+    life: Mutex<Life>,
+    stopping: AtomicBool,
+    work: Bell,
+    room: Bell,
+}
+
+impl Flusher {
+    /// Starts the thread if need be, and returns whether it runs.
+    pub fn ensure(&self, guest: &Guest, session: &'static Session) -> bool {
+        let mut life = lock(&self.life);
+        // Creating a thread allocates, which a signal handler must not. Its events are drained inline instead.
+        if life.thread.is_none() && !guest.may_be_in_signal_handler() {
+            life.thread = FlusherThread::spawn(guest, session);
+        }
+        life.thread.is_some()
+    }
+
+    pub fn thread_started(&self, _: &Guest) {
+        lock(&self.life).writers += 1;
+    }
+
+    /// The flusher ends before the last writer does, so that it never keeps the process alive.
+    pub fn thread_ended(&self, _: &Guest) {
+        let mut life = lock(&self.life);
+        life.writers -= 1;
+        if life.writers == 0
+            && let Some(thread) = life.thread.take()
+        {
+            self.stopping.store(true, SeqCst);
+            self.wake();
+            thread.join();
+            self.stopping.store(false, SeqCst);
+        }
+    }
+
+    pub fn wake(&self) {
+        self.work.ring();
+    }
+
+    pub fn announce_room(&self) {
+        self.room.ring();
+    }
+
+    /// Sleeps until `done`, but not for longer than [`LONGEST_WAIT`].
+    pub fn wait_until(&self, done: impl Fn() -> bool) {
+        self.wake();
+        let start = Instant::now();
+        let left = || if done() { Duration::ZERO } else { LONGEST_WAIT.saturating_sub(start.elapsed()) };
+        while !left().is_zero() {
+            self.room.sleep_after(left);
+        }
+    }
+}
+
+/// The flusher's thread.
+pub fn run(session: &Session) {
+    let flusher = &session.flusher;
+    let _ = rustix::thread::set_name(c"kymo-flusher");
+    let own = session.descriptor_number().and_then(leave_shared_descriptors);
+    let mut drain = Drain::new(own.map(Descriptor::adopt).unwrap_or_default());
+    let mut last_tick = Instant::now();
+    let stopping = || flusher.stopping.load(SeqCst);
+    while !stopping() {
+        flusher.work.sleep_after(|| {
+            let tick = last_tick.elapsed() >= FLUSH_INTERVAL;
+            // Until the timer ends, a ring with little in it is left alone: small chunks are mostly overhead.
+            for slot in session.rings.all() {
+                if tick || slot.ring.published().saturating_sub(slot.ring.mark().position) >= slot.ring.capacity() / 8 {
+                    drain.empty(session, slot);
+                }
+            }
+            if tick {
+                last_tick = Instant::now();
+                drain.note_time(session);
+            }
+            if stopping() { Duration::ZERO } else { FLUSH_INTERVAL.saturating_sub(last_tick.elapsed()) }
+        });
+    }
+}

@@ -1,0 +1,144 @@
+//! The hot path: read the clock, store one record, publish it. Everything else is in [`crate::writer`].
+
+use std::cell::Cell;
+use std::hint::cold_path;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::compiler_fence;
+
+use kymo_format::MAX_NAME_ID;
+use kymo_format::event::Head;
+use kymo_format::ring::MAX_INTERRUPTIBLE_WORDS;
+
+use crate::boundary::clock::Clock;
+use crate::boundary::fork::UNFORKED;
+use crate::boundary::interface::shared_recorder;
+use crate::boundary::thread_local::{Lease, stack_address, writer, writer_with_key};
+use crate::rings::Slot;
+use crate::writer::Cold;
+use crate::session::Session;
+use crate::{names, process, writer};
+
+#[derive(Clone, Copy)]
+pub struct Event<'a> {
+    pub head: Head,
+    pub fields: &'a [u64],
+    /// If not, it takes the time of the event before it.
+    pub timed: bool,
+}
+
+/// The key of a thread that must take the slow path.
+pub const NO_KEY: u64 = 2;
+
+/// One thread's state. Only its thread and that thread's signal handlers touch it.
+#[repr(C, align(64))]
+pub struct Writer {
+    /// If odd, the [`key`] that opens the hot path. Else [`NO_KEY`], or the stack address of the record in progress.
+    pub key: Cell<u64>,
+    /// The ticks of the ring's last Clock record, from which the lease runs.
+    pub clock_ticks: Cell<u64>,
+    pub lease: Lease,
+    /// The ring position from which the slow path must be taken.
+    pub limit: Cell<u64>,
+    pub slot: Cell<Option<&'static Slot>>,
+    pub cold: Cold,
+}
+
+/// Tickets are 0 or 1 modulo 4. With the fallback clock the key differs, so that the first attempt never succeeds.
+#[inline(always)]
+pub fn key(ticket: u64, clock: Clock) -> u64 {
+    if clock == Clock::CycleCounter { ticket } else { ticket | 3 }
+}
+
+impl Writer {
+    /// For a writer that holds `key`. Returns the event's ticks, or `None` if it needs the slow path.
+    #[inline(always)]
+    fn try_record(&self, key: u64, clock: Clock, event: Event<'_>) -> Option<u64> {
+        let ticks = if event.timed { clock.ticks() } else { 0 };
+        // From here on a signal handler finds the thread busy, and writes aside.
+        self.key.set(stack_address());
+        compiler_fence(SeqCst);
+        let offset = if event.timed { ticks.wrapping_sub(self.clock_ticks.get()) } else { 0 };
+        let stored = self.try_store(offset, event);
+        compiler_fence(SeqCst);
+        self.key.set(key);
+        stored.map(|()| ticks)
+    }
+
+    #[inline(always)]
+    fn try_store(&self, offset: u64, event: Event<'_>) -> Option<()> {
+        let fields = event.fields.len() as u64;
+        if let Some(ring) = self.lease.ring_at(offset)
+            && let head = ring.head()
+            && head + fields < self.limit.get()
+            && fields < MAX_INTERRUPTIBLE_WORDS
+        {
+            ring.publish(ring.write(head, event.head.word(offset as u32), event.fields));
+            return Some(());
+        }
+        cold_path();
+        None
+    }
+}
+
+#[inline(always)]
+fn try_quickly(ticket: u64, event: Event<'_>) -> Option<u64> {
+    writer_with_key(ticket)?.try_record(ticket, Clock::CycleCounter, event)
+}
+
+/// Records a begin, an end or an instant.
+#[inline(always)]
+pub fn record_named(op: u32, name: u32) {
+    let gate = UNFORKED.gate.load(Relaxed);
+    let event = Event { head: Head::named(op, name), fields: &[], timed: true };
+    if gate >= 0 && (name.wrapping_sub(1) >= MAX_NAME_ID || try_quickly(gate as u64, event).is_none()) {
+        retry_named(name, op);
+    }
+}
+
+/// It is `extern "C"` so that it can't unwind, which lets the hot path jump here with no frame of its own.
+#[cold]
+#[inline(never)]
+extern "C" fn retry_named(name: u32, op: u32) {
+    match name {
+        0 => {}
+        1..=MAX_NAME_ID => retry(Event { head: Head::named(op, name), fields: &[], timed: true }),
+        _ => _ = names::refuse(),
+    }
+}
+
+/// Records an event, unless recording is paused.
+#[inline(always)]
+pub fn record(head: Head, fields: &[u64]) {
+    let gate = UNFORKED.gate.load(Relaxed);
+    let event = Event { head, fields, timed: true };
+    if gate >= 0 && try_quickly(gate as u64, event).is_none() {
+        retry(event);
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn retry(event: Event<'_>) {
+    match shared_recorder() {
+        Some(shared) => shared.record(event),
+        None if process::is_paused() => {}
+        None => _ = retry_always(event),
+    }
+}
+
+/// Records an event even during a pause, and returns its ticks.
+#[inline(always)]
+pub fn record_always(event: Event<'_>) -> u64 {
+    try_quickly(UNFORKED.ticket.load(Relaxed), event).unwrap_or_else(|| retry_always(event))
+}
+
+/// The hot path once more, for the fallback clock and for a writer that is not at a fixed offset.
+#[cold]
+#[inline(never)]
+fn retry_always(event: Event<'_>) -> u64 {
+    let again = |session: &Session| {
+        let key = key(UNFORKED.ticket.load(Relaxed), session.clock);
+        Some(writer()).filter(|writer| writer.key.get() == key)?.try_record(key, session.clock, event)
+    };
+    process::running_session().and_then(again).unwrap_or_else(|| writer::record_slowly(event))
+}

@@ -1,0 +1,224 @@
+//! The recording of one process, from its first event to its end.
+//!
+//! Every lock in here is taken with signals blocked, and a forked child starts a session of its own.
+
+use std::os::fd::RawFd;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use kymo_format::paths;
+use kymo_format::record::{ClockPair, Loss, Note, Record};
+use kymo_measurement::settings::OnFull;
+use once_cell::race::OnceBox;
+use rustix::fs::{OFlags, fdatasync, open, rename, unlink};
+use rustix::io::Errno;
+
+use crate::boundary::clock::Clock;
+use crate::boundary::guest::{self, Guest};
+use crate::budget::Budget;
+use crate::database::{Database, Descriptor, FILE_MODE, write_all};
+use crate::drain::Drain;
+use crate::flusher::Flusher;
+use crate::rings::{Rings, Slot};
+use crate::{process, trouble};
+
+/// A panic under a lock is no reason for another.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub struct Session {
+    pub clock: Clock,
+    pub origin: ClockPair,
+    pub on_full: OnFull,
+    pub database: Database,
+    pub rings: Rings,
+    pub budget: Option<Budget>,
+    pub flusher: Flusher,
+    /// What the program's own threads write with.
+    pub inline: Mutex<Drain>,
+    pub progress: Progress,
+}
+
+#[derive(Default)]
+pub struct Progress {
+    last_thread_id: AtomicU32,
+    closed: AtomicBool,
+    name_is_durable: AtomicBool,
+    /// Trouble that did not stop the recording. It waits for the exit, in case worse needs the one line on stderr.
+    warning: OnceBox<String>,
+    totals_file: Mutex<()>,
+}
+
+impl Session {
+    pub fn new_thread_id(&self) -> u32 {
+        self.progress.last_thread_id.fetch_add(1, Relaxed) + 1
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.progress.closed.load(SeqCst)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.rings.status.failure().load(SeqCst) != 0
+    }
+
+    pub fn is_over_budget(&self) -> bool {
+        self.rings.status.over_budget().load(Relaxed) != 0
+    }
+
+    pub fn descriptor_number(&self) -> Option<RawFd> {
+        lock(&self.inline).descriptor.number()
+    }
+
+    /// Stops recording. From now on events are only counted, in the ring file, whose blocks are already reserved.
+    pub fn fail(&self, cause: Errno) {
+        if self.rings.status.failure().compare_exchange(0, cause.raw_os_error() as u64, SeqCst, SeqCst).is_ok() {
+            process::renew_ticket();
+            self.flusher.announce_room();
+        }
+    }
+
+    /// For the program's threads, as the flusher has no stderr.
+    pub fn report_failure(&self) {
+        if self.has_failed() && !trouble::was_said() {
+            guest::visit(|guest| {
+                let cause = Errno::from_raw_os_error(self.rings.status.failure().load(SeqCst) as i32);
+                let path = self.database.path.display();
+                trouble::say_once(guest, format_args!("can't write {path}: {cause}; the program goes on unrecorded"));
+            });
+        }
+    }
+
+    pub fn note_private_ring(&self, guest: &Guest, cause: Errno) {
+        let path = self.rings.path.display();
+        let text = format!("can't keep rings in {path}: {cause}; a kill would lose the last second of events");
+        if !self.is_closed() && self.progress.warning.set(Box::new(text.clone())).is_ok() {
+            self.define(guest, &Record::Note(Note { text: text.into(), fatal: false }).to_bytes());
+        }
+    }
+
+    /// Returns whether the records were written.
+    pub fn append(&self, descriptor: &mut Descriptor, records: &[u8]) -> bool {
+        !self.has_failed() && self.database.append(descriptor, records).map_err(|cause| self.fail(cause)).is_ok()
+    }
+
+    /// Writes records at once, so that they outlive the process and precede the events that refer to them.
+    pub fn define(&self, _: &Guest, records: &[u8]) {
+        self.append(&mut lock(&self.inline).descriptor, records);
+    }
+
+    /// The same for records that are of no use without a timeline.
+    pub fn define_for_timeline(&self, guest: &Guest, records: &[u8]) {
+        if !self.is_over_budget() {
+            self.define(guest, records);
+        }
+    }
+
+    pub fn drain_inline(&self, _: &Guest, slot: &Slot) {
+        lock(&self.inline).empty(self, slot);
+    }
+
+    pub fn store_loss(&self, guest: &Guest, slot: &Slot) {
+        let loss = {
+            let _consumer = lock(&slot.consumer);
+            Loss { thread: slot.ring.mark().thread, total: slot.ring.lost().load(Relaxed) }
+        };
+        if loss.total > 0 {
+            self.define(guest, &Record::Loss(loss).to_bytes());
+        }
+    }
+
+    fn drain_all(&self, guest: &Guest) {
+        for slot in self.rings.all() {
+            self.drain_inline(guest, slot);
+            self.store_loss(guest, slot);
+        }
+    }
+
+    fn sync(&self) {
+        let synced = self.database.sync(&mut lock(&self.inline).descriptor);
+        synced.unwrap_or_else(|cause| self.fail(cause));
+    }
+
+    /// Returns whether all that was published before the call is durable.
+    pub fn flush(&self, guest: &Guest) -> bool {
+        self.drain_all(guest);
+        self.write_totals_file(true);
+        self.sync();
+        if !self.progress.name_is_durable.load(SeqCst) || self.is_over_budget() {
+            self.database.sync_name();
+            self.progress.name_is_durable.store(true, SeqCst);
+        }
+        self.report_failure();
+        !self.has_failed()
+    }
+
+    pub fn go_over_budget(&self) {
+        self.save_totals();
+        self.rings.status.over_budget().store(1, SeqCst);
+    }
+
+    fn totals_record(&self) -> Option<Vec<u8>> {
+        Some(Record::Totals(self.budget.as_ref()?.totals(self.origin, self.clock.pair())?).to_bytes())
+    }
+
+    /// Keeps the latest totals, if there are any, in a file of their own: the database must not grow any more.
+    pub fn save_totals(&self) {
+        self.write_totals_file(false);
+    }
+
+    fn write_totals_file(&self, durably: bool) {
+        let _only_writer = lock(&self.progress.totals_file);
+        let Some(record) = self.totals_record() else { return };
+        let path = paths::totals_beside(&self.database.path);
+        let draft = path.with_extension("draft");
+        let written = open(&draft, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC | OFlags::CLOEXEC, FILE_MODE)
+            .and_then(|file| write_all(&file, &mut &record[..]).and_then(|()| durably.then(|| fdatasync(&file)).transpose()))
+            .and_then(|_| rename(&draft, &path));
+        if let Err(cause) = written {
+            let _ = unlink(&draft);
+            self.fail(cause);
+        }
+    }
+
+    /// An `exec` may fail and return, so all stays in place. The mark in the ring file makes it a clean end.
+    #[cfg(feature = "shared")]
+    pub fn mark_leaving(&self, guest: &Guest, leaving: bool) {
+        if leaving {
+            self.drain_all(guest);
+            self.save_totals();
+        }
+        self.rings.status.set_end(leaving.then(|| self.clock.pair()));
+    }
+
+    /// Ends the recording cleanly. Events that come later are written one by one.
+    pub fn close(&self, guest: &Guest) {
+        if self.progress.closed.swap(true, SeqCst) {
+            return;
+        }
+        process::renew_ticket();
+        self.drain_all(guest);
+        let mut last = self.totals_record().unwrap_or_default();
+        let end = self.clock.pair();
+        Record::End(end).encode(&mut last);
+        self.define(guest, &last);
+        if !self.rings.are_in_trace {
+            // A network file system may report a full disk only now.
+            self.sync();
+        }
+        self.rings.status.set_end(Some(end));
+        if !self.has_failed() && !self.rings.all().any(|slot| slot.ring.has_aside()) {
+            self.rings.remove_file();
+            if self.is_over_budget() {
+                let _only_writer = lock(&self.progress.totals_file);
+                let _ = unlink(paths::totals_beside(&self.database.path));
+            }
+        }
+        self.report_failure();
+        if let Some(warning) = self.progress.warning.get() {
+            trouble::say_once(guest, format_args!("{warning}"));
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Starts a session: works out where the process belongs, and creates its files.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use kymo_format::owner::{self, Owner};
+use kymo_format::paths::NODE_LOCAL_DIRECTORY;
+use kymo_format::record::{Header, Note, Rank, Record};
+use kymo_measurement::Environment;
+use kymo_measurement::job::Placement;
+use kymo_measurement::settings::Settings;
+use once_cell::race::OnceBox;
+
+use crate::boundary::clock::Clock;
+use crate::boundary::guest::Guest;
+use crate::budget::Budget;
+use crate::database::Database;
+use crate::drain::Drain;
+use crate::process::Origin;
+use crate::rings::Rings;
+use crate::session::Session;
+use crate::{names, stale_rings, trouble};
+
+const MAX_COMMAND_BYTES: usize = 2048;
+
+/// What is decided once, so that forked children follow their parent whatever it has done to its environment since.
+struct Plan {
+    placement: Placement,
+    directory: PathBuf,
+    settings: Settings,
+    ignored_settings: Vec<String>,
+}
+
+static PLAN: OnceBox<Plan> = OnceBox::new();
+
+impl Plan {
+    fn make(guest: &Guest, origin: &Origin, ancestors: &[(u32, u64)], program: &Path) -> Self {
+        let environment = Environment::current();
+        let ancestors: Vec<u32> = ancestors.iter().map(|(pid, _)| *pid).collect();
+        let placement = Placement::find(&environment, &ancestors, &format!("{} {:?}", origin.pid, origin.pair));
+        let directory = origin.working_directory.join(placement.directory(&environment, program));
+        let (mut settings, ignored_settings) = Settings::read(&environment);
+        settings.ring_directory = settings.ring_directory.map(|rings| origin.working_directory.join(rings));
+        for fault in &ignored_settings {
+            trouble::say(guest, format_args!("{fault}; using the default"));
+        }
+        Self { placement, directory, settings, ignored_settings }
+    }
+}
+
+/// Whether a mapped file here is safe to write and visible to readers. On a network file system it is neither, and
+/// a copy-on-write one needs new blocks for every page that is written again.
+fn can_hold_rings(directory: &Path) -> bool {
+    const LOCAL: [libc::c_long; 5] = [
+        libc::EXT4_SUPER_MAGIC,
+        libc::XFS_SUPER_MAGIC,
+        libc::TMPFS_MAGIC,
+        libc::OVERLAYFS_SUPER_MAGIC,
+        libc::F2FS_SUPER_MAGIC,
+    ];
+    rustix::fs::statfs(directory).is_ok_and(|file_system| LOCAL.contains(&file_system.f_type))
+}
+
+/// Fails with a sentence for the user.
+pub fn start(guest: &Guest, origin: &Origin) -> Result<Session, String> {
+    let mut command_line = fs::read("/proc/self/cmdline").unwrap_or_default();
+    command_line.truncate(MAX_COMMAND_BYTES);
+    let arguments = command_line.strip_suffix(&[0]).unwrap_or(&command_line).split(|&byte| byte == 0);
+    let program = Path::new(OsStr::from_bytes(arguments.clone().next().unwrap_or_default()));
+    let ancestors = owner::ancestors();
+    let plan = PLAN.get_or_init(|| Box::new(Plan::make(guest, origin, &ancestors, program)));
+    let directory = &plan.directory;
+    let refusal = |cause: std::io::Error| format!("can't write to {}: {cause}", directory.display());
+    fs::create_dir_all(directory).map_err(refusal)?;
+
+    let node_local = || (!can_hold_rings(directory)).then(|| PathBuf::from(NODE_LOCAL_DIRECTORY));
+    let ring_directory = plan.settings.ring_directory.clone().or_else(node_local);
+    if let Some(ring_directory) = &ring_directory {
+        stale_rings::send_home(ring_directory);
+    }
+    let clock = Clock::choose();
+    let owner = Owner::of(std::process::id());
+    let header = Header {
+        version: kymo_format::VERSION,
+        recorder: env!("CARGO_PKG_VERSION").into(),
+        run: plan.placement.run.clone(),
+        job: plan.placement.job.clone(),
+        launched_as: plan.placement.rank.map(|(rank, size)| Rank { rank, size }),
+        host: rustix::system::uname().nodename().to_string_lossy().into(),
+        command: arguments.map(|argument| String::from_utf8_lossy(argument).into()).collect(),
+        clock: clock.name().into(),
+        clock_domain: format!("{} {}", owner.boot_id, owner::namespace("time")),
+        forked: owner.pid != origin.pid,
+        owner,
+        ancestors,
+        origin: clock.adopt(origin.pair),
+        started: clock.pair(),
+        ring_directory: ring_directory.map(|directory| directory.to_string_lossy().into()),
+    };
+
+    let mut first = Record::Header(Box::new(header.clone())).to_bytes().repeat(2);
+    names::define_all(&mut first);
+    for fault in &plan.ignored_settings {
+        Record::Note(Note { text: format!("{fault}; the default was used").into(), fatal: false }).encode(&mut first);
+    }
+    let (database, mut descriptor) = Database::create(directory, &header).map_err(|cause| refusal(cause.into()))?;
+    database.append(&mut descriptor, &first).map_err(|cause| refusal(cause.into()))?;
+    let ranks = plan.placement.rank.map_or(1, |(_, size)| size.max(1));
+    Ok(Session {
+        clock,
+        origin: header.origin,
+        on_full: plan.settings.on_full,
+        rings: Rings::create(&database.path, &header).map_err(|cause| refusal(cause.into()))?,
+        database,
+        budget: plan.settings.max_size.0.map(|bytes| Budget::new(bytes / u64::from(ranks))),
+        flusher: Default::default(),
+        inline: Mutex::new(Drain::new(descriptor)),
+        progress: Default::default(),
+    })
+}
