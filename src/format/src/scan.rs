@@ -91,7 +91,8 @@ impl<'a, B: Bytes + ?Sized> Scanner<'a, B> {
             return Ok(None);
         };
         let length = FRAME_PREFIX_BYTES + content_length;
-        if !(1..=MAX_RECORD_BYTES).contains(&content_length) || length as u64 > self.patience.min(self.length - offset) {
+        if !(1..=MAX_RECORD_BYTES).contains(&content_length) || length as u64 > self.patience.min(self.length - offset)
+        {
             return Ok(None);
         }
         if crc32fast::hash(&self.bytes(offset, length)?[FRAME_PREFIX_BYTES..]) == checksum {

@@ -33,9 +33,10 @@ impl Drain {
             };
             self.records.clear();
             packed.encode(&mut self.records);
-            let omitted = session.budget.as_ref().is_some_and(|budget| {
-                !budget.admit(session, slot.index, &packed.chunk, self.records.len() as u64)
-            });
+            let omitted = session
+                .budget
+                .as_ref()
+                .is_some_and(|budget| !budget.admit(session, slot.index, &packed.chunk, self.records.len() as u64));
             if !omitted && !session.append(&mut self.descriptor, &self.records) {
                 if slot.durable {
                     // The events stay in the ring file, where readers find them.

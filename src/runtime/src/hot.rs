@@ -14,8 +14,8 @@ use crate::boundary::fork::UNFORKED;
 use crate::boundary::interface::shared_recorder;
 use crate::boundary::thread_local::{Lease, stack_address, writer, writer_with_key};
 use crate::rings::Slot;
-use crate::writer::Cold;
 use crate::session::Session;
+use crate::writer::Cold;
 use crate::{names, process, writer};
 
 #[derive(Clone, Copy)]
@@ -43,7 +43,7 @@ pub struct Writer {
     pub cold: Cold,
 }
 
-/// Tickets are 0 or 1 modulo 4. With the fallback clock the key differs, so that the first attempt never succeeds.
+/// A ticket is 1 modulo 4, or 0 for none. With the fallback clock the key differs, so that the first attempt never succeeds.
 #[inline(always)]
 pub fn key(ticket: u64, clock: Clock) -> u64 {
     if clock == Clock::CycleCounter { ticket } else { ticket | 3 }

@@ -122,7 +122,8 @@ impl Rings {
         let memory = in_file.or_else(|_| map_words(None, bytes))?;
         let (control, words) = memory.split_first_chunk().ok_or(Errno::INVAL)?;
         let (index, durable) = (slots.all.len(), in_file.is_ok());
-        let slot = Box::leak(Box::new(Slot { ring: Ring::new(control, words), index, durable, consumer: Mutex::new(()) }));
+        let slot =
+            Box::leak(Box::new(Slot { ring: Ring::new(control, words), index, durable, consumer: Mutex::new(()) }));
         slots.in_file += u64::from(durable);
         slots.all.push(slot);
         drop(slots);

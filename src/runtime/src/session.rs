@@ -175,7 +175,9 @@ impl Session {
         let path = paths::totals_beside(&self.database.path);
         let draft = path.with_extension("draft");
         let written = open(&draft, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC | OFlags::CLOEXEC, FILE_MODE)
-            .and_then(|file| write_all(&file, &mut &record[..]).and_then(|()| durably.then(|| fdatasync(&file)).transpose()))
+            .and_then(|file| {
+                write_all(&file, &mut &record[..]).and_then(|()| durably.then(|| fdatasync(&file)).transpose())
+            })
             .and_then(|_| rename(&draft, &path));
         if let Err(cause) = written {
             let _ = unlink(&draft);

@@ -237,7 +237,8 @@ impl Writer {
             position = ring.write(position, Head::extended(kind::LOST, 3).word(0), &fields);
         }
         if let since @ 1.. = cold.waiting_since.take() {
-            position = ring.write(position, Head::extended(kind::STALL, 1).word(0), &[pair.ticks.saturating_sub(since)]);
+            position =
+                ring.write(position, Head::extended(kind::STALL, 1).word(0), &[pair.ticks.saturating_sub(since)]);
         }
         let offset = u32::try_from(session.clock.ticks().saturating_sub(pair.ticks)).unwrap_or(u32::MAX);
         ring.publish(ring.write(position, event.head.word(offset), event.fields));

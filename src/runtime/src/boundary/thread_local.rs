@@ -10,8 +10,6 @@ use std::mem::MaybeUninit;
 
 use kymo_format::ring::Ring;
 
-use crate::hot::Writer;
-
 #[cfg(target_arch = "x86_64")]
 pub use descriptor::{find_fixed_offset, writer, writer_with_key};
 #[cfg(not(target_arch = "x86_64"))]
