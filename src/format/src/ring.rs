@@ -124,6 +124,23 @@ impl<'a> Ring<'a> {
         }
     }
 
+    /// The same for a reader's copy, which the database may have overtaken by the interrupted record.
+    ///
+    /// Each word of the gap is padded alone, so that packing can start or stop at any of them.
+    pub(crate) fn join_aside_in_copy(&self) {
+        let (head, start) = (self.head(), self.control[ASIDE_START].load(Relaxed));
+        if self.has_aside() && start.wrapping_sub(head) <= MAX_INTERRUPTIBLE_WORDS + 1 {
+            (head..start)
+                .for_each(|position| self.slot(position).store(Head::extended(kind::SKIP, 0).word(0), Relaxed));
+            self.publish(self.end_of_records());
+        }
+    }
+
+    /// The end of all that is published, in line or aside.
+    pub(crate) fn end_of_records(&self) -> u64 {
+        self.head().max(self.control[ASIDE_END].load(Relaxed))
+    }
+
     /// How many events the owning thread has lost in all.
     pub fn lost(&self) -> &AtomicU64 {
         &self.control[LOST]

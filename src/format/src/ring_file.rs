@@ -179,18 +179,30 @@ impl<'a, B: Bytes + ?Sized> RingFile<'a, B> {
     }
 
     fn copy(&self, offset: u64) -> io::Result<RingCopy> {
-        let control = read_words(self.source, offset)?.map(AtomicU64::new);
-        let mut data = vec![0; self.geometry.ring_words as usize * 8];
-        self.source.fill(&mut data, offset + CONTROL_WORDS as u64 * 8)?;
-        let words: Vec<AtomicU64> = words_of(&data).map(AtomicU64::new).collect();
+        let control = self.steady_control(offset)?.map(AtomicU64::new);
+        let no_words = [AtomicU64::new(0)];
+        let positions = Ring::new(&control, &no_words);
+        let words = self.copy_words(offset, positions.mark().position, positions.end_of_records())?;
         // The writer may have overwritten what was released during the copy, but nothing after the latest mark.
         let latest = self.steady_control(offset)?.map(AtomicU64::new);
         let (ring, latest) = (Ring::new(&control, &words), Ring::new(&latest, &words));
         let mark = latest.mark();
-        ring.join_aside();
+        ring.join_aside_in_copy();
         ring.publish(ring.head().max(mark.position));
         let lost = latest.lost().load(Relaxed);
         Ok(RingCopy { control, words, mark, lost })
+    }
+
+    /// The smallest ring that holds the words from `start` to `end`. Most rings are nearly empty.
+    fn copy_words(&self, offset: u64, start: u64, end: u64) -> io::Result<Vec<AtomicU64>> {
+        let ring_words = self.geometry.ring_words;
+        let size = end.saturating_sub(start).min(ring_words).next_power_of_two();
+        let place = |position: u64| offset + (CONTROL_WORDS as u64 + position % ring_words) * 8;
+        let mut data = vec![0; size as usize * 8];
+        let (wrapped, first) = data.split_at_mut((start % size) as usize * 8);
+        self.source.fill(first, place(start))?;
+        self.source.fill(wrapped, place(start.wrapping_add(first.len() as u64 / 8)))?;
+        Ok(words_of(&data).map(AtomicU64::new).collect())
     }
 
     /// The control words, read while no mark was released.

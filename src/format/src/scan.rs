@@ -71,18 +71,27 @@ impl<'a, B: Bytes + ?Sized> Scanner<'a, B> {
             self.next += length as u64;
             return Ok(Some(Item::Frame { offset, content: &self.bytes(offset, length)?[FRAME_PREFIX_BYTES..] }));
         }
-        let rest = self.length - offset;
-        let prefix = self.bytes(offset, FRAME_PREFIX_BYTES)?;
-        let unfinished = starts_like_frame(prefix)
-            && frame_prefix(prefix).is_none_or(|(length, _)| (FRAME_PREFIX_BYTES + length) as u64 > rest);
         self.next += 1;
         while self.next < self.length && self.sound_frame_at(self.next)?.is_none() {
             self.next += 1;
         }
-        Ok(Some(match self.next == self.length && unfinished {
+        Ok(Some(match self.next == self.length && self.is_unfinished(offset)? {
             true => Item::Cut { offset },
             false => Item::Damage { offset, length: self.next - offset },
         }))
+    }
+
+    /// Whether the bytes from `offset` to the end are the first part of a frame.
+    fn is_unfinished(&mut self, offset: u64) -> io::Result<bool> {
+        let rest = self.length - offset;
+        let prefix = self.bytes(offset, FRAME_PREFIX_BYTES)?;
+        let Some((content_length, checksum)) = frame_prefix(prefix) else {
+            return Ok(starts_like_frame(prefix));
+        };
+        // A whole frame whose length was damaged also runs past the end, but its checksum still holds.
+        Ok(content_length <= MAX_RECORD_BYTES
+            && (FRAME_PREFIX_BYTES + content_length) as u64 > rest
+            && crc32fast::hash(&self.bytes(offset, rest as usize)?[FRAME_PREFIX_BYTES..]) != checksum)
     }
 
     /// The whole length of the frame at `offset`, if there is one and it is intact.

@@ -1,0 +1,11 @@
+//! Seeded property tests of the format. They are one program, so that they are linked once.
+
+#![cfg(not(loom))]
+
+mod damage;
+mod folding;
+mod garbage;
+mod nesting;
+mod packing;
+mod records;
+mod support;
