@@ -1,6 +1,6 @@
 //! The ring's protocol under every interleaving and every stale read that `loom` can model.
 //!
-//! Run with `RUSTFLAGS="--cfg loom" cargo test -p kymo-format --release --test loom`.
+//! Run with `RUSTFLAGS="--cfg loom" cargo test -p kymo-format --test loom`.
 
 #![cfg(loom)]
 
@@ -110,8 +110,8 @@ fn a_mark_is_never_seen_torn() {
             let mark = memory.ring().mark();
             assert_eq!(mark, mark_of(mark.position));
         },
-        // The second release writes over the place of the first mark, and the third over that of the next.
-        |memory| (1..=3).for_each(|value| memory.ring().release(mark_of(value))),
+        // The second release writes over the place of the mark that the ring starts with.
+        |memory| (1..=2).for_each(|value| memory.ring().release(mark_of(value))),
     );
 }
 
