@@ -8,7 +8,7 @@ impl Environment {
         std::env::vars_os().collect()
     }
 
-    /// An empty variable counts as unset.
+    /// An empty variable counts as unset. Of two with one name, the first holds.
     pub fn get(&self, name: &str) -> Option<&OsStr> {
         self.0.iter().find(|(key, value)| key == name && !value.is_empty()).map(|(_, value)| value.as_os_str())
     }

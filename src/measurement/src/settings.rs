@@ -1,5 +1,6 @@
 //! The recorder's own settings.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -37,6 +38,15 @@ impl FromStr for OnFull {
     }
 }
 
+impl fmt::Display for OnFull {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Wait => "wait",
+            Self::Drop => "drop",
+        })
+    }
+}
+
 /// The most bytes that the databases of a run may take together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct MaxSize(pub Option<u64>);
@@ -51,6 +61,15 @@ impl FromStr for MaxSize {
         let size = value.trim().parse::<bytesize::ByteSize>().ok().filter(|size| size.as_u64() > 0);
         size.map(|size| Self(Some(size.as_u64())))
             .ok_or_else(|| BadValue { value: value.into(), expected: "a size such as `500MB` or `2GiB`, or `none`" })
+    }
+}
+
+impl fmt::Display for MaxSize {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Some(bytes) => write!(out, "{bytes}"),
+            None => out.write_str("none"),
+        }
     }
 }
 

@@ -100,7 +100,8 @@ pub fn session(guest: &Guest) -> Option<&'static Session> {
         locked(guest, || {
             if running_session().is_none() && UNFORKED.disabled.load(Relaxed) == 0 {
                 match setup::start(guest, origin) {
-                    Ok(session) => drop(UNFORKED.session.set(Box::leak(Box::new(session)))),
+                    Ok(Some(session)) => drop(UNFORKED.session.set(Box::leak(Box::new(session)))),
+                    Ok(None) => UNFORKED.disabled.store(1, Relaxed),
                     Err(cause) => {
                         trouble::say_once(guest, format_args!("{cause}; the program goes on unrecorded"));
                         UNFORKED.disabled.store(1, Relaxed);

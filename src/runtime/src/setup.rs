@@ -9,15 +9,16 @@ use std::sync::Mutex;
 use kymo_format::owner::{self, Owner};
 use kymo_format::paths::NODE_LOCAL_DIRECTORY;
 use kymo_format::record::{Header, Note, Rank, Record};
-use kymo_measurement::Environment;
 use kymo_measurement::job::Placement;
 use kymo_measurement::settings::Settings;
+use kymo_measurement::{Environment, OFF_VARIABLE, ROSTER_VARIABLE};
 use once_cell::race::OnceBox;
+use rustix::fs::{Mode, OFlags, open};
 
 use crate::boundary::clock::Clock;
 use crate::boundary::guest::Guest;
 use crate::budget::Budget;
-use crate::database::Database;
+use crate::database::{Database, write_all};
 use crate::drain::Drain;
 use crate::process::Origin;
 use crate::rings::Rings;
@@ -32,6 +33,8 @@ struct Plan {
     directory: PathBuf,
     settings: Settings,
     ignored_settings: Vec<String>,
+    roster: Option<PathBuf>,
+    is_off: bool,
 }
 
 static PLAN: OnceBox<Plan> = OnceBox::new();
@@ -47,7 +50,9 @@ impl Plan {
         for fault in &ignored_settings {
             trouble::say(guest, format_args!("{fault}; using the default"));
         }
-        Self { placement, directory, settings, ignored_settings }
+        let roster = environment.get(ROSTER_VARIABLE).map(PathBuf::from);
+        let is_off = environment.get(OFF_VARIABLE).is_some();
+        Self { placement, directory, settings, ignored_settings, roster, is_off }
     }
 }
 
@@ -64,14 +69,27 @@ fn can_hold_rings(directory: &Path) -> bool {
     rustix::fs::statfs(directory).is_ok_and(|file_system| LOCAL.contains(&file_system.f_type))
 }
 
-/// Fails with a sentence for the user.
-pub fn start(guest: &Guest, origin: &Origin) -> Result<Session, String> {
+/// Tells `kymo run` of the database. It removes the roster when it ends, so the file is never created here.
+fn enter_in_roster(roster: &Path, database: &Path) {
+    if roster.parent() == database.parent()
+        && let Some(name) = database.file_name()
+        && let Ok(file) = open(roster, OFlags::WRONLY | OFlags::APPEND | OFlags::CLOEXEC, Mode::empty())
+    {
+        let _ = write_all(file, &mut &[name.as_bytes(), b"\n"].concat()[..]);
+    }
+}
+
+/// Gives `None` if recording is turned off. Fails with a sentence for the user.
+pub fn start(guest: &Guest, origin: &Origin) -> Result<Option<Session>, String> {
     let mut command_line = fs::read("/proc/self/cmdline").unwrap_or_default();
     command_line.truncate(MAX_COMMAND_BYTES);
     let arguments = command_line.strip_suffix(&[0]).unwrap_or(&command_line).split(|&byte| byte == 0);
     let program = Path::new(OsStr::from_bytes(arguments.clone().next().unwrap_or_default()));
     let ancestors = owner::ancestors();
     let plan = PLAN.get_or_init(|| Box::new(Plan::make(guest, origin, &ancestors, program)));
+    if plan.is_off {
+        return Ok(None);
+    }
     let directory = &plan.directory;
     let refusal = |cause: std::io::Error| format!("can't write to {}: {cause}", directory.display());
     fs::create_dir_all(directory).map_err(refusal)?;
@@ -107,9 +125,12 @@ pub fn start(guest: &Guest, origin: &Origin) -> Result<Session, String> {
         Record::Note(Note { text: format!("{fault}; the default was used").into(), fatal: false }).encode(&mut first);
     }
     let (database, mut descriptor) = Database::create(directory, &header).map_err(|cause| refusal(cause.into()))?;
+    if let Some(roster) = &plan.roster {
+        enter_in_roster(roster, &database.path);
+    }
     database.append(&mut descriptor, &first).map_err(|cause| refusal(cause.into()))?;
     let ranks = plan.placement.rank.map_or(1, |(_, size)| size.max(1));
-    Ok(Session {
+    Ok(Some(Session {
         clock,
         origin: header.origin,
         on_full: plan.settings.on_full,
@@ -119,5 +140,5 @@ pub fn start(guest: &Guest, origin: &Origin) -> Result<Session, String> {
         flusher: Default::default(),
         inline: Mutex::new(Drain::new(descriptor)),
         progress: Default::default(),
-    })
+    }))
 }

@@ -1,0 +1,117 @@
+//! Builds the libraries that `kymo` carries, since stable Cargo can't depend on another crate's shared library.
+
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+/// Each is the package `kymo-probe-NAME`, and becomes `libkymo-NAME.so`.
+const PROBES: [&str; 2] = ["mpi", "process"];
+
+struct Builder {
+    workspace: PathBuf,
+    out: PathBuf,
+    sources: BTreeSet<PathBuf>,
+    /// Where each file is installed, and where it is now.
+    carried: Vec<(String, PathBuf)>,
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"))
+}
+
+fn run(command: &mut Command) {
+    let status = command.status().unwrap_or_else(|error| panic!("can't start {command:?}: {error}"));
+    assert!(status.success(), "{command:?} failed");
+}
+
+/// The user's compiler flags, except that a model check of the workspace does not reach the real recorder.
+fn rust_flags() -> String {
+    let flags = variable("CARGO_ENCODED_RUSTFLAGS").replace("--cfg\x1floom", "--cfg=loom");
+    flags.split('\x1f').filter(|flag| *flag != "--cfg=loom").collect::<Vec<_>>().join("\x1f")
+}
+
+impl Builder {
+    /// Builds the library `file` with `cargo rustc`, and returns the path of the copy that is carried.
+    fn build(&mut self, installed: &str, file: &str, cargo_flags: &[&str], link_flags: &[&str]) -> PathBuf {
+        // Beside `debug` and `release`, so that they and Clippy share one build.
+        let directory = self.out.ancestors().nth(4).expect("OUT_DIR is PROFILE/build/PACKAGE/out").join("carried");
+        let target = variable("TARGET");
+        let crate_type = if file.ends_with(".a") { "staticlib" } else { "cdylib" };
+        run(Command::new(variable("CARGO"))
+            .current_dir(&self.workspace)
+            .env("CARGO_TARGET_DIR", &directory)
+            .env("CARGO_BUILD_BUILD_DIR", &directory)
+            .env("CARGO_ENCODED_RUSTFLAGS", rust_flags())
+            .env_remove("RUSTC_WORKSPACE_WRAPPER")
+            .args(["rustc", "--profile", "libraries", "--target", &target, "--crate-type", crate_type])
+            .args(cargo_flags)
+            .arg("--")
+            .args(link_flags.iter().map(|flag| format!("-Clink-arg={flag}"))));
+        let built = directory.join(target).join("libraries").join(file);
+        self.add_sources(&built.with_extension("d"));
+        let copy = self.out.join(file);
+        fs::copy(&built, &copy).expect("the library was built");
+        self.carried.push((installed.into(), copy));
+        built
+    }
+
+    /// Reads the Makefile rule in which Cargo lists a library's sources. It leaves out their manifests.
+    fn add_sources(&mut self, rule: &Path) {
+        let rule = fs::read_to_string(rule).expect("Cargo lists a library's sources").replace("\\ ", "\0");
+        for source in rule.split_ascii_whitespace().skip(1).map(|source| PathBuf::from(source.replace('\0', " "))) {
+            let manifests = source.ancestors().map(|directory| directory.join("Cargo.toml"));
+            self.sources
+                .extend(manifests.filter(|manifest| manifest.starts_with(&self.workspace) && manifest.exists()));
+            self.sources.insert(source);
+        }
+    }
+
+    fn write_table(&self) {
+        let mut digest = DefaultHasher::new();
+        let mut items = String::new();
+        for (installed, path) in &self.carried {
+            digest.write(&fs::read(path).expect("a carried file can be read"));
+            items += &format!("Item {{ path: {installed:?}, bytes: include_bytes!({path:?}) }},");
+        }
+        let table = format!("Payload {{ digest: \"{:016x}\", items: &[{items}] }}", digest.finish());
+        fs::write(self.out.join("carried.rs"), table).expect("OUT_DIR can be written");
+    }
+}
+
+fn main() {
+    let workspace = Path::new(&variable("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("in src/cli").to_owned();
+    let header = workspace.join("include/kymo.h");
+    let mut builder = Builder {
+        out: variable("OUT_DIR").into(),
+        sources: [header.clone(), workspace.join("Cargo.lock")].into(),
+        carried: vec![("include/kymo.h".into(), header)],
+        workspace,
+    };
+
+    let recorder = builder.build(
+        "lib/libkymo.so.0",
+        "libkymo.so",
+        &["-p", "kymo-runtime", "--features", "shared"],
+        &["-Wl,-soname,libkymo.so.0,-z,nodelete"],
+    );
+    builder.build("lib/libkymo.a", "libkymo.a", &["-p", "kymo-runtime"], &[]);
+    for probe in PROBES {
+        builder.build(
+            &format!("lib/kymo/libkymo-{probe}.so"),
+            &format!("libkymo_{probe}.so"),
+            &["-p", &format!("kymo-probe-{probe}")],
+            &[&recorder.to_string_lossy(), "-Wl,-rpath,$ORIGIN/.."],
+        );
+    }
+    builder.build("lib/kymo/libkymo-hdf5.so", "libkymo_hdf5.so", &["-p", "kymo-hdf5"], &[]);
+    builder.write_table();
+
+    for source in &builder.sources {
+        println!("cargo::rerun-if-changed={}", source.display());
+    }
+    for name in ["HDF5_DIR", "PKG_CONFIG_PATH"] {
+        println!("cargo::rerun-if-env-changed={name}");
+    }
+}

@@ -1,0 +1,43 @@
+//! Finds the databases that a program and its descendants have made.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tempfile::{Builder, TempPath};
+
+use crate::database;
+
+/// Of the file in which the recorders under one `kymo run` enter their databases, a name to a line.
+pub const ROSTER_EXTENSION: &str = "kymo-roster";
+
+pub struct Offspring {
+    directory: PathBuf,
+    run: String,
+    /// Only if others record into this run. Were each rank to list the directory, the cost would grow with the job.
+    roster: Option<TempPath>,
+}
+
+impl Offspring {
+    /// Fails if no file can be made in `directory`.
+    pub fn expect(directory: &Path, run: &str, run_is_shared: bool) -> io::Result<Self> {
+        fs::create_dir_all(directory)?;
+        let roster = Builder::new()
+            .prefix(&format!("{run}-"))
+            .suffix(&format!(".{ROSTER_EXTENSION}"))
+            .make_in(directory, |path| File::create_new(path))?
+            .into_temp_path();
+        Ok(Self { directory: directory.into(), run: run.into(), roster: run_is_shared.then_some(roster) })
+    }
+
+    pub fn roster(&self) -> Option<&Path> {
+        self.roster.as_deref()
+    }
+
+    pub fn databases(self) -> io::Result<Vec<PathBuf>> {
+        let Some(roster) = self.roster else {
+            return database::all_in(&self.directory, &format!("{}-", self.run));
+        };
+        Ok(fs::read_to_string(roster)?.lines().map(|name| self.directory.join(name)).collect())
+    }
+}

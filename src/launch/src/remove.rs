@@ -1,0 +1,80 @@
+//! Deletes a trace, and nothing that only lies among its files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use kymo_format::owner::Liveness;
+use kymo_format::paths::{self, DATABASE_EXTENSION};
+use kymo_format::record::{FRAME_PREFIX_BYTES, starts_like_frame};
+
+use crate::database::{self, Database};
+use crate::offspring::ROSTER_EXTENSION;
+use crate::{About, Error, Result, remove_if_there, say};
+
+/// A recorder writes every second, but NFS may show that to other nodes only after this long.
+const SILENCE_OF_THE_DEAD: Duration = Duration::from_secs(60);
+
+/// Deletes nothing if any of the trace's processes may still run.
+pub fn remove(trace: &Path) -> Result<()> {
+    let mut doomed = Vec::new();
+    for path in database::all_of(trace)? {
+        match Database::open(&path)? {
+            Some(database) => {
+                ensure_over(&database)?;
+                doomed.extend(paths::ring_elsewhere(&database.header));
+            }
+            None if is_stillborn(&path) => {}
+            None => continue,
+        }
+        // The database goes last, so that a second attempt still finds what belongs to it.
+        doomed.extend(companions(&path));
+        doomed.push(path);
+    }
+    let is_directory = trace.is_dir();
+    if is_directory {
+        doomed.extend(database::with_extension(trace, ROSTER_EXTENSION).about(trace)?);
+    }
+    if doomed.is_empty() {
+        return Err(database::not_a_trace(trace));
+    }
+    doomed.iter().try_for_each(|path| remove_if_there(path))?;
+    if is_directory && let Err(cause) = fs::remove_dir(trace) {
+        say(format_args!("{}: the trace is removed, but the directory stays: {cause}", trace.display()));
+    }
+    Ok(())
+}
+
+/// The rings, the totals, and the drafts of each.
+fn companions(database: &Path) -> [PathBuf; 4] {
+    let (ring, totals) = (paths::ring_beside(database), paths::totals_beside(database));
+    [ring, database.with_extension("moving"), totals, database.with_extension("draft")]
+}
+
+/// Whether this is a database that was cut off within its header, as by a full disk.
+fn is_stillborn(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(DATABASE_EXTENSION)?.strip_suffix('.'));
+    let is_named_so = matches!(
+        name.unwrap_or_default().split('-').collect::<Vec<_>>()[..],
+        [_run, _host, pid, attempt] if pid.parse::<u32>().is_ok() && attempt.parse::<u32>().is_ok()
+    );
+    let start = || {
+        use std::io::Read;
+        let mut start = Vec::new();
+        fs::File::open(path)?.take(FRAME_PREFIX_BYTES as u64).read_to_end(&mut start).map(|_| start)
+    };
+    is_named_so && path.is_file() && start().is_ok_and(|start| starts_like_frame(&start))
+}
+
+fn ensure_over(database: &Database) -> Result<()> {
+    let was_just_written = || {
+        let written = fs::metadata(&database.path).and_then(|metadata| metadata.modified());
+        written.is_ok_and(|written| written.elapsed().unwrap_or_default() < SILENCE_OF_THE_DEAD)
+    };
+    let state = match database.header.owner.liveness() {
+        Liveness::Live => "is still running",
+        Liveness::Unknown if was_just_written() && !database.has_ended()? => "wrote within the last minute",
+        _ => return Ok(()),
+    };
+    Err(Error::new(&database.path, format!("{} {state}; nothing was removed", database.owner())))
+}
