@@ -1,0 +1,49 @@
+//! What `libkymo.so` offers its probes. None of it changes `errno`.
+
+use kymo_format::event::Head;
+use kymo_format::record::Record;
+
+unsafe extern "C" {
+    fn kymo_probe_intern(category: *const u8, category_length: usize, text: *const u8, length: usize) -> u32;
+    fn kymo_probe_record(head: Head, fields: *const u64, count: usize) -> u64;
+    fn kymo_probe_detail(head: Head, fields: *const u64, count: usize);
+    fn kymo_probe_define(records: *const u8, length: usize);
+    #[link_name = "kymo_probe_is_paused"]
+    pub safe fn is_paused() -> bool;
+    #[link_name = "kymo_probe_ticks"]
+    pub safe fn ticks() -> u64;
+}
+
+const CATEGORY: &str = "mpi";
+
+pub fn intern(name: &[u8]) -> u32 {
+    // SAFETY: each pointer comes with its length, and the category is text.
+    unsafe { kymo_probe_intern(CATEGORY.as_ptr(), CATEGORY.len(), name.as_ptr(), name.len()) }
+}
+
+/// Records a begin or an end. Returns its ticks, or 0 if it was lost.
+#[inline(always)]
+pub fn record_named(op: u32, name: u32) -> u64 {
+    // SAFETY: such a head has no fields.
+    unsafe { kymo_probe_record(Head::named(op, name), [].as_ptr(), 0) }
+}
+
+/// Returns the event's ticks, or 0 if it was lost.
+#[inline(always)]
+pub fn record(kind: u8, fields: &[u64]) -> u64 {
+    // SAFETY: the head counts these fields.
+    unsafe { kymo_probe_record(Head::extended(kind, fields.len()), fields.as_ptr(), fields.len()) }
+}
+
+/// Records an event without reading the clock.
+#[inline(always)]
+pub fn detail(kind: u8, fields: &[u64]) {
+    // SAFETY: the head counts these fields.
+    unsafe { kymo_probe_detail(Head::extended(kind, fields.len()), fields.as_ptr(), fields.len()) }
+}
+
+pub fn define(record: Record<'_>) {
+    let bytes = record.to_bytes();
+    // SAFETY: the pointer comes with its length.
+    unsafe { kymo_probe_define(bytes.as_ptr(), bytes.len()) }
+}

@@ -1,0 +1,183 @@
+//! Gives each communicator an id within the process, and a key on which its members agree without talking.
+//!
+//! The members of a communicator make its children in the same order. So a child is known by its parent's key, its
+//! own members, and the number of children with those members that came before it.
+
+use std::collections::BTreeMap;
+use std::ffi::c_int;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use kymo_format::members::Members;
+use kymo_format::record::{Communicator, Rank, Record};
+
+use crate::boundary::arguments::{Handle, Pointer};
+use crate::boundary::library::{Library, SUCCESS};
+use crate::boundary::{keeping_errno, recorder};
+use crate::call::Call;
+use crate::handle_map::HandleMap;
+
+const UNKNOWN: u32 = 0;
+const WORLD: u32 = 1;
+
+/// The own group, and the other side of an inter-communicator.
+type Sides = (Members, Option<Members>);
+
+/// What tells apart the children of one parent, besides their members and their order.
+#[derive(Clone, Copy, Hash)]
+enum Origin {
+    World,
+    Own,
+    Collective,
+    /// Threads may make these from one parent at the same time, and so in any order.
+    Tagged(c_int),
+}
+
+#[derive(Default)]
+struct Family {
+    key: u64,
+    sides: Sides,
+    /// How many children there were so far, by the hash of their origin and members.
+    children: BTreeMap<u64, u64>,
+}
+
+struct Registry {
+    last_id: u32,
+    /// The communicators that are alive, by id. [`UNKNOWN`] stands in as the parent of those that have no other.
+    families: BTreeMap<u32, Family>,
+}
+
+static IDS: HandleMap<AtomicU32> = HandleMap::new();
+static REGISTRY: Mutex<Registry> = Mutex::new(Registry { last_id: UNKNOWN, families: BTreeMap::new() });
+
+/// Never held across an MPI call.
+fn registry() -> MutexGuard<'static, Registry> {
+    REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The same in every process: `DefaultHasher::new` has fixed keys.
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Registry {
+    fn add(&mut self, comm: Handle, parent: u32, origin: Origin, sides: Sides) {
+        let (members, remote) = &sides;
+        // Each side of an inter-communicator calls the other remote.
+        let both = (Some(members).min(remote.as_ref()), Some(members).max(remote.as_ref()));
+        let kind = hash((origin, both));
+        let parent = self.families.entry(parent).or_default();
+        let earlier = parent.children.entry(kind).or_default();
+        let key = hash((parent.key, kind, *earlier));
+        *earlier += 1;
+
+        self.last_id += 1;
+        let id = self.last_id;
+        let definition = Communicator { id, key, members: members.clone(), remote: remote.clone() };
+        recorder::define(Record::Communicator(definition));
+        self.families.insert(id, Family { key, sides, children: BTreeMap::new() });
+        IDS.get_or_default(comm).store(id, Relaxed);
+    }
+}
+
+#[inline(always)]
+fn known_id(comm: Handle) -> u32 {
+    IDS.get(comm).map_or(UNKNOWN, |id| id.load(Relaxed))
+}
+
+/// Any handle may be asked for, also an invalid one.
+#[inline(always)]
+pub fn id_of(mpi: &Library, comm: Handle) -> u32 {
+    match known_id(comm) {
+        UNKNOWN if comm == mpi.comm_world || comm == mpi.comm_self => define_predefined(mpi, comm),
+        id => id,
+    }
+}
+
+/// Done at the first use, since a program may start MPI in a way that the probe does not see.
+#[cold]
+#[inline(never)]
+fn define_predefined(mpi: &Library, comm: Handle) -> u32 {
+    keeping_errno(|| {
+        if !mpi.is_running() {
+            return UNKNOWN;
+        }
+        let (rank, size) = (mpi.rank(mpi.comm_world), mpi.size(mpi.comm_world));
+        let mut registry = registry();
+        if registry.last_id < WORLD {
+            recorder::define(Record::Rank(Rank { rank: rank as u32, size: size as u32 }));
+            registry.add(mpi.comm_world, UNKNOWN, Origin::World, (Members::world(size as u32), None));
+        }
+        if known_id(comm) == UNKNOWN {
+            registry.add(comm, UNKNOWN, Origin::Own, (Members::from_iter([rank]), None));
+        }
+        known_id(comm)
+    })
+}
+
+pub fn init(mut call: Call) -> c_int {
+    call.begin();
+    call.finish(|| _ = id_of(call.mpi, call.mpi.comm_world))
+}
+
+/// Records a call that makes a communicator. `sides` gets the parent's id and the new handle.
+fn construct(
+    mut call: Call,
+    parent: Option<Handle>,
+    origin: Origin,
+    new: Pointer<Handle>,
+    sides: impl FnOnce(&Library, u32, Handle) -> Sides,
+) -> c_int {
+    call.begin();
+    let mpi = call.mpi;
+    call.finish(|| {
+        // Members are world ranks, so with only MPI 4's sessions there is nothing to say.
+        let Some(new) = new.get().filter(|&new| new != mpi.comm_null && id_of(mpi, mpi.comm_world) == WORLD) else {
+            return;
+        };
+        keeping_errno(|| {
+            let parent = parent.map_or(UNKNOWN, |parent| id_of(mpi, parent));
+            let sides = sides(mpi, parent, new);
+            registry().add(new, parent, origin, sides);
+        });
+    })
+}
+
+/// The result of `MPI_Comm_idup` can't be asked anything yet, but a copy has its parent's members.
+pub fn duplicate(call: Call, parent: Handle, new: Pointer<Handle>) -> c_int {
+    construct(call, Some(parent), Origin::Collective, new, |mpi, id, _| {
+        let known = registry().families.get(&id).filter(|_| id != UNKNOWN).map(|family| family.sides.clone());
+        known.unwrap_or_else(|| mpi.members(parent))
+    })
+}
+
+pub fn derive(call: Call, parent: Handle, new: Pointer<Handle>) -> c_int {
+    construct(call, Some(parent), Origin::Collective, new, |mpi, _, new| mpi.members(new))
+}
+
+pub fn derive_tagged(call: Call, parent: Handle, tag: c_int, new: Pointer<Handle>) -> c_int {
+    construct(call, Some(parent), Origin::Tagged(tag), new, |mpi, _, new| mpi.members(new))
+}
+
+/// For a communicator whose members have no parent in common.
+pub fn join(call: Call, new: Pointer<Handle>) -> c_int {
+    construct(call, None, Origin::Collective, new, |mpi, _, new| mpi.members(new))
+}
+
+pub fn free(mut call: Call, comm: Pointer<Handle>) -> c_int {
+    call.begin();
+    // Forgotten first, since another thread may be given the handle before the real call returns.
+    let forgotten = comm.get().and_then(|comm| IDS.get(comm)).map(|place| (place, place.swap(UNKNOWN, Relaxed)));
+    let code = call.forward();
+    match forgotten {
+        None | Some((_, UNKNOWN)) => {}
+        Some((_, id)) if code == SUCCESS => keeping_errno(|| drop(registry().families.remove(&id))),
+        Some((place, id)) => place.store(id, Relaxed),
+    }
+    call.end();
+    code
+}
