@@ -21,6 +21,15 @@ impl Members {
         self.len() == 0
     }
 
+    /// The world rank of the member that has `rank` in the communicator.
+    pub fn get(&self, mut rank: u32) -> Option<i32> {
+        self.0.iter().find_map(|&(first, stride, count)| {
+            let found = (rank < count).then(|| nth(first, stride, rank));
+            rank = rank.saturating_sub(count);
+            found
+        })
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = i32> {
         self.0.iter().flat_map(|&(first, stride, count)| (0..count).map(move |step| nth(first, stride, step)))
     }

@@ -60,7 +60,8 @@ impl Default for Packer {
 impl Packer {
     /// Packs one chunk's worth of the words from `from` to `end`. Both must lie between records.
     pub fn pack(&mut self, ring: Ring<'_>, from: Mark, end: u64) -> Result<Packed<'_>, Malformed> {
-        if end.checked_sub(from.position).is_none_or(|words| words > ring.capacity()) {
+        let words = end.checked_sub(from.position).filter(|&words| words <= ring.capacity());
+        if words.and_then(|words| from.thread_position.checked_add(words)).is_none() {
             return Err(Malformed("a ring's positions contradict each other"));
         }
         (self.length, self.depth) = (0, 0);
@@ -68,8 +69,8 @@ impl Packer {
         let mut mark = from;
         let (mut first_ticks, mut clock, mut count, mut kinds) = (None, None, 0, 0u64);
         while mark.position < stop {
-            // The first event takes the general way, which sets the chunk's time.
-            if first_ticks.is_some() {
+            // The first event takes the general way, which sets the chunk's time. So do ticks that could wrap around.
+            if first_ticks.is_some() && mark.last_ticks < u64::MAX - (CHUNK_WORDS << SHORT_BITS) {
                 let packed = self.pack_common(ring.stretch(mark.position, stop), &mut mark);
                 count += packed;
                 if mark.position == stop {
@@ -102,7 +103,7 @@ impl Packer {
                 }
             }
         }
-        mark.thread_position = from.thread_position.wrapping_add(mark.position - from.position);
+        mark.thread_position = from.thread_position + (mark.position - from.position);
         let chunk = Chunk {
             thread: from.thread,
             from: from.thread_position,

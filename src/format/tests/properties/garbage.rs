@@ -3,8 +3,10 @@
 use std::cell::Cell;
 use std::io;
 
+use kymo_format::event::{Head, op};
 use kymo_format::fold::{Coverage, Leftovers};
 use kymo_format::record::{Chunk, FRAME_PREFIX_BYTES, Record, header_version};
+use kymo_format::ring::Mark;
 use kymo_format::ring_file::RingFile;
 use kymo_format::scan::{Bytes, Item, Scanner};
 use kymo_format::unpack::Unpacker;
@@ -12,8 +14,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use crate::support::inputs::{every_record, header, number, steps};
-use crate::support::reading::{chunks, coverage, items, unpack};
+use crate::support::inputs::{Event, every_record, header, number, steps};
+use crate::support::reading::{chunks, coverage, fold, items, unpack};
 use crate::support::recording::{Writer, ring_file};
 use crate::support::seeded;
 
@@ -133,6 +135,29 @@ fn a_ring_file_cut_anywhere_gives_its_whole_rings() {
         let rings = file.map_or(0, |file| file.copies().map(Result::unwrap).count());
         assert_eq!(rings, usize::from(length >= one.len()) + usize::from(length == two.len()), "cut at {length}");
     }
+}
+
+/// Such a chunk would end before it starts, and so be added again by every fold.
+#[test]
+fn a_ring_whose_thread_position_would_wrap_around_is_a_fault() {
+    let mut writer = Writer::new(1, 16, 0);
+    writer.ring().release(Mark { thread: 1, thread_position: u64::MAX, ..Mark::default() });
+    writer.publish(&(0, Event::Begin(1)));
+    let (file, mut leftovers) = (ring_file(&[&writer], |_| {}), Leftovers::default());
+    leftovers.add_rings(&file[..], file.len() as u64, &header()).unwrap();
+    assert_eq!(leftovers.missing_records(&Coverage::default()), []);
+    assert_eq!(leftovers.faults, ["the ring of thread 1: a ring's positions contradict each other"]);
+}
+
+#[test]
+fn ticks_that_wrap_around_stand_still() {
+    let (writer, ticks) = (Writer::new(1, 16, 0), u64::MAX - 5);
+    let (ring, begin) = (writer.ring(), Head::named(op::BEGIN, 1));
+    ring.release(Mark { thread: 1, clock_ticks: ticks, ..Mark::default() });
+    ring.publish(ring.write(ring.write(0, begin.word(0), &[]), begin.word(10), &[]));
+    let database = fold(&ring_file(&[&writer], |_| {}), &[]);
+    let chunk = chunks(&database)[0];
+    assert_eq!((chunk.last_ticks, unpack(&chunk)), (ticks, vec![(ticks, Event::Begin(1)); 2]));
 }
 
 struct Metered {
