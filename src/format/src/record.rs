@@ -13,6 +13,8 @@ use crate::owner::Owner;
 
 /// The bytes of a frame before its kind.
 pub const FRAME_PREFIX_BYTES: usize = 11;
+/// A header's lists take many times their size in memory, so it may not be as long as other records.
+const MAX_HEADER_BYTES: usize = 1 << 20;
 const ARRAY_OF_FOUR: u8 = 0x94;
 const UINT32: u8 = 0xce;
 
@@ -170,6 +172,9 @@ macro_rules! records {
             /// Reads a frame's kind and body. A kind from a later version gives `None`.
             pub fn decode(content: &'a [u8]) -> Result<Option<Self>, Malformed> {
                 let (kind, body) = split_kind(content)?;
+                if kind == "kymo" && content.len() > MAX_HEADER_BYTES {
+                    return Err(Malformed("a header is past the limit of 1 MiB"));
+                }
                 Ok(match kind {
                     $($kind => Some(Self::$variant(decode_body(body)?)),)*
                     _ => None,

@@ -5,7 +5,7 @@ use std::io;
 
 use kymo_format::event::{Head, op};
 use kymo_format::fold::{Coverage, Leftovers};
-use kymo_format::record::{Chunk, FRAME_PREFIX_BYTES, Record, header_version};
+use kymo_format::record::{Chunk, FRAME_PREFIX_BYTES, Header, Record, header_version};
 use kymo_format::ring::Mark;
 use kymo_format::ring_file::RingFile;
 use kymo_format::scan::{Bytes, Item, Scanner};
@@ -158,6 +158,13 @@ fn ticks_that_wrap_around_stand_still() {
     let database = fold(&ring_file(&[&writer], |_| {}), &[]);
     let chunk = chunks(&database)[0];
     assert_eq!((chunk.last_ticks, unpack(&chunk)), (ticks, vec![(ticks, Event::Begin(1)); 2]));
+}
+
+#[test]
+fn a_header_past_its_limit_is_refused_before_its_lists_are_built() {
+    let frame = Record::Header(Box::new(Header { command: vec![String::new(); 1 << 20], ..header() })).to_bytes();
+    let refusal = within_memory_limit(|| Record::decode(&frame[FRAME_PREFIX_BYTES..])).unwrap_err();
+    assert_eq!(refusal.to_string(), "a header is past the limit of 1 MiB");
 }
 
 struct Metered {
