@@ -1,0 +1,308 @@
+//! One pass over a database and over what its process left unflushed: all but the events, and where those are.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use kymo_format::event::{kind, to_float};
+use kymo_format::fold::{Coverage, Leftovers};
+use kymo_format::owner::Liveness;
+use kymo_format::record::{Chunk, FRAME_PREFIX_BYTES, Record, Totals};
+use kymo_format::scan::{Bytes, Item, Scanner};
+use kymo_format::unpack::{Raw, Unpacker};
+use kymo_format::{MAX_RANKS, paths};
+
+use super::clock::Readings;
+use super::definitions::Definitions;
+use super::survey::{self, Content, Database};
+use crate::scratch::Scratch;
+use crate::{At, Communicator, CounterRange, Error, Progress, Result};
+
+/// More than any chunk that the recorder writes.
+const LONGEST_SALVAGE: u64 = 1 << 20;
+/// A list of more says nothing new.
+const MOST_SENTENCES: usize = 16;
+
+/// A stretch of a thread's history.
+#[derive(Clone, Copy)]
+pub enum Piece {
+    /// Where the content of a chunk's frame is: in the database, or in the scratch file if it came from a ring.
+    Chunk {
+        offset: u64,
+        length: u32,
+        from_ring: bool,
+        has_wholes: bool,
+    },
+    Gap,
+}
+
+#[derive(Default)]
+pub struct ThreadIndex {
+    pub tid: u32,
+    pub pieces: Vec<Piece>,
+    /// The end of the ring words that the pieces stand for.
+    covered: u64,
+    /// The end of the last damaged chunk whose events could be counted.
+    counted_until: u64,
+    pub first_ticks: Option<u64>,
+    pub last_ticks: u64,
+    /// The first start and last end of the regions recorded whole, in ns since the process's origin.
+    pub wholes: Option<(u64, u64)>,
+    pub has_ended: bool,
+    /// All that the recorder lost, and how much of that came before an event that it kept.
+    pub lost: u64,
+    pub lost_in_gaps: u64,
+}
+
+pub struct Index {
+    pub database: Database,
+    pub liveness: Liveness,
+    pub leftover_files: Vec<PathBuf>,
+    pub has_rings: bool,
+    /// The process's ids, each with its number in the [`Definitions`].
+    pub names: Vec<(u32, u32)>,
+    pub counters: HashMap<u32, CounterRange>,
+    /// By the process's id: the key and the groups.
+    pub communicators: BTreeMap<u32, (u64, Communicator)>,
+    pub threads: BTreeMap<u32, ThreadIndex>,
+    pub readings: Readings,
+    pub last_ticks: u64,
+    pub has_ended: bool,
+    /// The ticks of each pause (true) and resumption.
+    pub switches: Vec<(u64, bool)>,
+    pub events: u64,
+    /// Those of no thread, and those in damaged chunks.
+    pub lost_without_ring: u64,
+    pub lost_to_damage: u64,
+    pub first_gap_ticks: Option<u64>,
+    pub damage: Vec<String>,
+    pub notes: Vec<String>,
+    pub has_failed: bool,
+    pub totals: Option<Totals>,
+    coverage: Coverage,
+}
+
+impl Index {
+    pub fn of(
+        database: Database,
+        definitions: &Definitions,
+        scratch: &Scratch,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        // In this order, nothing that a running process publishes can fall between the rings and the database.
+        let liveness = database.header.owner.liveness();
+        let mut leftovers = leftovers(&database, scratch)?;
+        let content = database.open(scratch)?;
+        let mut index = Self::new(database, liveness, &leftovers);
+        index.scan(&content, None, definitions, progress)?;
+        let missing = leftovers.missing_records(&std::mem::take(&mut index.coverage));
+        if !missing.is_empty() {
+            let place = scratch.append(&missing)?;
+            index.scan(&Content::Unpacked(scratch, place.clone()), Some(place.start), definitions, &crate::Silent)?;
+        }
+        leftovers.faults.into_iter().for_each(|fault| add_sentence(&mut index.damage, fault));
+        Ok(index)
+    }
+
+    fn new(database: Database, liveness: Liveness, leftovers: &Leftovers) -> Self {
+        let mut readings = Readings::default();
+        let (origin, started) = (database.header.origin, database.header.started);
+        [origin, started].iter().for_each(|pair| readings.add(pair.ticks, pair.monotonic_ns));
+        Self {
+            database,
+            liveness,
+            leftover_files: leftovers.files.clone(),
+            has_rings: leftovers.has_rings,
+            names: Vec::new(),
+            counters: HashMap::new(),
+            communicators: BTreeMap::new(),
+            threads: BTreeMap::new(),
+            readings,
+            last_ticks: started.ticks,
+            has_ended: false,
+            switches: Vec::new(),
+            events: 0,
+            lost_without_ring: 0,
+            lost_to_damage: 0,
+            first_gap_ticks: None,
+            damage: Vec::new(),
+            notes: Vec::new(),
+            has_failed: false,
+            totals: None,
+            coverage: Coverage::default(),
+        }
+    }
+
+    fn scan(
+        &mut self,
+        content: &Content<'_>,
+        in_scratch: Option<u64>,
+        definitions: &Definitions,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        let path = self.database.path.clone();
+        let mut scanner = Scanner::new(content, content.length().at(&path)?);
+        let mut reported = 0;
+        while let Some(item) = scanner.next_item().at(&path)? {
+            match item {
+                Item::Frame { offset, content } => match Record::decode(content) {
+                    Ok(Some(record)) => {
+                        self.coverage.add(&record);
+                        let offset = in_scratch.unwrap_or(0) + offset + FRAME_PREFIX_BYTES as u64;
+                        self.add(record, (offset, content.len() as u32, in_scratch.is_some()), definitions)?;
+                    }
+                    Ok(None) => {}
+                    Err(fault) => {
+                        add_sentence(&mut self.damage, format!("{}: {fault} at byte {offset}", path.display()))
+                    }
+                },
+                Item::Damage { offset, length } => {
+                    let sentence = format!("{}: {length} bytes from byte {offset} are damaged", path.display());
+                    add_sentence(&mut self.damage, sentence);
+                    self.count_damaged_chunk(content, offset, length);
+                }
+                Item::Cut { .. } => {}
+            }
+            progress.advance(scanner.position() - std::mem::replace(&mut reported, scanner.position()));
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, record: Record<'_>, place: (u64, u32, bool), definitions: &Definitions) -> Result<()> {
+        self.has_ended |= matches!(record, Record::End(_));
+        match record {
+            Record::Header(_) => {}
+            Record::Name(name) => self.names.push((name.id, definitions.name(name))),
+            Record::Thread(thread) => self.threads.entry(thread.id).or_default().tid = thread.tid,
+            Record::Clock(pair) | Record::End(pair) => self.add_reading(pair.ticks, pair.monotonic_ns),
+            Record::Chunk(chunk) => self.add_chunk(&chunk, place),
+            Record::Rank(rank) => {
+                survey::check_rank(&self.database.path, rank)?;
+                self.database.rank = Some(rank);
+            }
+            Record::Communicator(defined) => {
+                if defined.remote.iter().chain([&defined.members]).any(|group| group.len() > MAX_RANKS.into()) {
+                    let cause = format!("it has a communicator past the limit of {MAX_RANKS} ranks");
+                    return Err(Error::new(&self.database.path, cause));
+                }
+                let members = definitions.group(defined.members);
+                let remote = defined.remote.map(|remote| definitions.group(remote));
+                self.communicators.insert(defined.id, (defined.key, Communicator { members, remote }));
+            }
+            Record::Loss(loss) => {
+                let lost = match loss.thread {
+                    0 => &mut self.lost_without_ring,
+                    thread => &mut self.threads.entry(thread).or_default().lost,
+                };
+                *lost = loss.total.max(*lost);
+            }
+            Record::Note(note) => {
+                self.has_failed |= note.fatal;
+                add_sentence(&mut self.notes, note.text.into());
+            }
+            Record::Totals(totals) => {
+                self.add_reading(totals.until.ticks, totals.until.monotonic_ns);
+                self.totals = Some(totals);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_reading(&mut self, ticks: u64, ns: u64) {
+        self.readings.add(ticks, ns);
+        self.last_ticks = self.last_ticks.max(ticks);
+    }
+
+    fn add_gap(&mut self, thread: u32, events: u64) {
+        let thread = self.threads.entry(thread).or_default();
+        thread.pieces.push(Piece::Gap);
+        self.first_gap_ticks = Some(self.first_gap_ticks.unwrap_or(u64::MAX).min(thread.last_ticks));
+        self.lost_to_damage = self.lost_to_damage.saturating_add(events);
+    }
+
+    /// A damaged chunk's events are not to be trusted, but it can usually still say whose they were, and how many.
+    fn count_damaged_chunk(&mut self, content: &Content<'_>, offset: u64, length: u64) {
+        let mut bytes = vec![0; length.min(LONGEST_SALVAGE) as usize];
+        if content.fill(&mut bytes, offset).is_ok()
+            && let Some(Ok(Some(Record::Chunk(chunk)))) = bytes.get(FRAME_PREFIX_BYTES..).map(Record::decode)
+            && self.threads.get(&chunk.thread).is_some_and(|thread| thread.covered == chunk.from)
+            && chunk.count <= chunk.to.saturating_sub(chunk.from).min(length)
+        {
+            self.add_gap(chunk.thread, chunk.count);
+            self.threads.entry(chunk.thread).or_default().counted_until = chunk.to;
+        }
+    }
+
+    fn add_chunk(&mut self, chunk: &Chunk<'_>, (offset, length, from_ring): (u64, u32, bool)) {
+        let thread = self.threads.entry(chunk.thread).or_default();
+        if chunk.from < thread.covered {
+            return;
+        }
+        // Most events take one word.
+        if let words @ 1.. = chunk.from.saturating_sub(thread.covered.max(thread.counted_until)) {
+            self.add_gap(chunk.thread, words);
+            let sentence = format!("{}: up to {words} events of one thread are missing", self.database.path.display());
+            add_sentence(&mut self.damage, sentence);
+        }
+        let thread = self.threads.entry(chunk.thread).or_default();
+        let mut previous_ticks = thread.last_ticks;
+        thread.covered = chunk.to;
+        if chunk.events.is_empty() {
+            return;
+        }
+        thread.pieces.push(Piece::Chunk { offset, length, from_ring, has_wholes: chunk.may_hold(kind::COMPLETE) });
+        thread.first_ticks.get_or_insert(chunk.first_ticks);
+        thread.last_ticks = thread.last_ticks.max(chunk.last_ticks);
+        thread.has_ended |= chunk.may_hold(kind::THREAD_END);
+        self.last_ticks = self.last_ticks.max(chunk.last_ticks);
+        self.events = self.events.saturating_add(chunk.count);
+
+        if ![kind::COMPLETE, kind::COUNTER, kind::PAUSE, kind::RESUME, kind::LOST].iter().any(|&k| chunk.may_hold(k)) {
+            return;
+        }
+        // A fault is reported when the events are read.
+        let _ = Unpacker::default().unpack(chunk, |ticks, event| {
+            match event {
+                Raw::Extended(kind::COMPLETE, &[_, start, duration, ..]) => {
+                    let (first, last) = thread.wholes.unwrap_or((u64::MAX, 0));
+                    thread.wholes = Some((first.min(start), last.max(start.saturating_add(duration))));
+                }
+                Raw::Extended(kind::COUNTER, &[name, value, ..]) => {
+                    self.counters.entry(name as u32).or_default().include(to_float(value));
+                }
+                Raw::Extended(switch @ (kind::PAUSE | kind::RESUME), _) => {
+                    self.switches.push((ticks, switch == kind::PAUSE));
+                }
+                Raw::Extended(kind::LOST, &[total, ..]) => {
+                    (thread.lost, thread.lost_in_gaps) = (thread.lost.max(total), total);
+                    self.first_gap_ticks = Some(self.first_gap_ticks.unwrap_or(u64::MAX).min(previous_ticks));
+                }
+                _ => {}
+            }
+            previous_ticks = ticks;
+        });
+    }
+}
+
+fn add_sentence(sentences: &mut Vec<String>, sentence: String) {
+    match sentences.len() {
+        ..MOST_SENTENCES => sentences.push(sentence),
+        MOST_SENTENCES => sentences.push("there is more of the same kind".into()),
+        _ => {}
+    }
+}
+
+fn leftovers(database: &Database, scratch: &Scratch) -> Result<Leftovers> {
+    let original = survey::original_path(&database.path);
+    let mut leftovers = Leftovers::of(&original, &database.header);
+    let compressed = paths::ring_beside(&original).with_added_extension("gz");
+    if database.unpacked.is_some() && !leftovers.has_rings && compressed.is_file() {
+        let place = survey::unpack(&compressed, scratch)?;
+        let length = place.end - place.start;
+        match leftovers.add_rings(&Content::Unpacked(scratch, place), length, &database.header) {
+            Ok(()) => leftovers.has_rings = true,
+            Err(fault) => leftovers.faults.push(Error::new(&compressed, fault).to_string()),
+        }
+        leftovers.files.push(compressed);
+    }
+    Ok(leftovers)
+}

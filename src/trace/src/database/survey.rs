@@ -1,0 +1,192 @@
+//! Finds a trace's databases, and reads just enough of each to say whose it is.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use flate2::read::MultiGzDecoder;
+use kymo_format::paths::DATABASE_EXTENSION;
+use kymo_format::record::{Header, Rank, Record, header_version, starts_like_frame};
+use kymo_format::scan::{Bytes, Item, Scanner};
+use kymo_format::{MAX_RANKS, VERSION};
+use rayon::prelude::*;
+
+use crate::scratch::Scratch;
+use crate::{At, Error, Result};
+
+/// The header is in here, and so is the rank unless the program recorded much before `MPI_Init`.
+const SURVEY_BYTES: u64 = 1 << 20;
+
+pub struct Database {
+    pub path: PathBuf,
+    /// Where a compressed file has been unpacked to.
+    pub unpacked: Option<Range<u64>>,
+    pub length: u64,
+    pub header: Box<Header>,
+    /// What MPI itself said.
+    pub rank: Option<Rank>,
+}
+
+/// A file that can't be read as a database.
+pub struct Refusal {
+    pub error: Error,
+    pub is_newer: bool,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self { error, is_newer: false }
+    }
+}
+
+impl Refusal {
+    pub fn is_of(&self, run: &str) -> bool {
+        let name = self.error.path.file_name().unwrap_or_default().to_string_lossy();
+        name.split_once('-').is_some_and(|(prefix, _)| prefix == run)
+    }
+}
+
+/// The bytes of a database, or of a ring file.
+pub enum Content<'a> {
+    File(File),
+    Unpacked(&'a Scratch, Range<u64>),
+}
+
+impl Content<'_> {
+    pub fn length(&self) -> io::Result<u64> {
+        match self {
+            Self::File(file) => Ok(file.metadata()?.len()),
+            Self::Unpacked(_, place) => Ok(place.end - place.start),
+        }
+    }
+}
+
+impl Bytes for Content<'_> {
+    fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+        match self {
+            Self::File(file) => file.fill(buffer, offset),
+            Self::Unpacked(scratch, place) => scratch.fill(buffer, place.start + offset),
+        }
+    }
+}
+
+impl Database {
+    pub fn open<'a>(&self, scratch: &'a Scratch) -> Result<Content<'a>> {
+        match &self.unpacked {
+            Some(place) => Ok(Content::Unpacked(scratch, place.clone())),
+            None => File::open(&self.path).map(Content::File).at(&self.path),
+        }
+    }
+}
+
+fn is_compressed(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
+}
+
+/// The name that the recorder gave the file.
+pub fn original_path(path: &Path) -> PathBuf {
+    if is_compressed(path) { path.with_extension("") } else { path.into() }
+}
+
+/// Reads a compressed file as far as it is intact. What is then missing shows as a cut.
+struct Intact(MultiGzDecoder<File>);
+
+impl Read for Intact {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        Ok(self.0.read(buffer).unwrap_or(0))
+    }
+}
+
+pub fn unpack(path: &Path, scratch: &Scratch) -> Result<Range<u64>> {
+    let mut reader = Intact(MultiGzDecoder::new(File::open(path).at(path)?));
+    scratch.append_with(|file| io::copy(&mut reader, file).map(drop))
+}
+
+/// Gives at least one database.
+pub fn survey(path: &Path, scratch: &Scratch) -> Result<(Vec<Database>, Vec<Refusal>)> {
+    let paths = if fs::metadata(path).at(path)?.is_dir() { databases_in(path).at(path)? } else { vec![path.into()] };
+    let (mut databases, mut refused) = (Vec::new(), Vec::new());
+    for outcome in paths.into_par_iter().map(|path| identify(path, scratch)).collect::<Vec<_>>() {
+        match outcome {
+            Ok(database) => databases.push(database),
+            Err(refusal) => refused.push(refusal),
+        }
+    }
+    match (databases.is_empty(), refused.first()) {
+        (true, Some(refusal)) => Err(refusal.error.clone()),
+        (true, None) => Err(Error::new(path, "it is not a kymo trace: there is no database in it")),
+        _ => Ok((databases, refused)),
+    }
+}
+
+fn databases_in(directory: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| original_path(path).extension().is_some_and(|extension| extension == DATABASE_EXTENSION));
+    paths.sort();
+    Ok(paths)
+}
+
+fn identify(path: PathBuf, scratch: &Scratch) -> std::result::Result<Database, Refusal> {
+    let metadata = fs::metadata(&path).at(&path)?;
+    if !metadata.is_file() {
+        return Err(Error::new(path, "it is not a kymo trace: it is not a regular file").into());
+    }
+    let file = File::open(&path).at(&path)?;
+    if !is_compressed(&path) {
+        let (header, rank) = read_start(&path, &file, metadata.len())?;
+        return Ok(Database { path, unpacked: None, length: metadata.len(), header, rank });
+    }
+    let mut start = Vec::new();
+    let read = MultiGzDecoder::new(file).take(SURVEY_BYTES).read_to_end(&mut start);
+    if start.is_empty() && metadata.len() > 0 {
+        read.at(&path)?;
+    }
+    let (header, rank) = read_start(&path, &start[..], start.len() as u64)?;
+    let place = unpack(&path, scratch)?;
+    Ok(Database { path, length: place.end - place.start, unpacked: Some(place), header, rank })
+}
+
+fn read_start<B: Bytes + ?Sized>(
+    path: &Path,
+    bytes: &B,
+    length: u64,
+) -> std::result::Result<(Box<Header>, Option<Rank>), Refusal> {
+    let mut scanner = Scanner::new(bytes, length.min(SURVEY_BYTES));
+    let (mut header, mut rank) = (None, None);
+    while rank.is_none()
+        && let Some(item) = scanner.next_item().at(path)?
+    {
+        let Item::Frame { content, .. } = item else { continue };
+        if let Some(version) = header_version(content).filter(|&version| version > VERSION) {
+            let cause = format!("it has format version {version}, from a newer kymo; this one reads up to {VERSION}");
+            return Err(Refusal { error: Error::new(path, cause), is_newer: true });
+        }
+        match Record::decode(content) {
+            Ok(Some(Record::Header(found))) => header = header.or(Some(found)),
+            Ok(Some(Record::Rank(found))) => rank = Some(found),
+            _ => {}
+        }
+    }
+    let Some(header) = header else {
+        let start = &mut [0; 8][..length.min(8) as usize];
+        bytes.fill(start, 0).at(path)?;
+        let cause = match length {
+            0 => "it is empty",
+            _ if starts_like_frame(start) => "its header is cut off or damaged",
+            _ => "it is not a kymo trace",
+        };
+        return Err(Error::new(path, cause).into());
+    };
+    [header.launched_as, rank].into_iter().flatten().try_for_each(|rank| check_rank(path, rank))?;
+    Ok((header, rank))
+}
+
+pub fn check_rank(path: &Path, Rank { rank, size }: Rank) -> Result<()> {
+    match rank < MAX_RANKS && size <= MAX_RANKS {
+        true => Ok(()),
+        false => {
+            Err(Error::new(path, format_args!("it is of rank {rank} of {size}, past the limit of {MAX_RANKS} ranks")))
+        }
+    }
+}

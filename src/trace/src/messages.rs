@@ -1,0 +1,178 @@
+//! Pairs sends with receives.
+//!
+//! MPI keeps the order of messages that share communicator, sender, receiver and tag. So on each such channel the
+//! n-th send belongs to the n-th receive, counted in the order in which the receives were posted.
+
+use std::cmp::Ordering;
+
+use crate::sort::{Sorted, Sorter};
+use crate::{Consumer, Event, Result, Thread, Trace, Transfer, What};
+
+/// The channel (two columns), when it was posted, its order among equals, its thread, its physical time, its bytes.
+type Ends = Sorter<7, 5>;
+/// In place of the physical time of an end that came during a pause.
+const PAUSED: u64 = u64::MAX;
+
+/// A message, with its four times where Extrae puts them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Message {
+    /// Indices into [`Trace::threads`].
+    pub sender: usize,
+    pub receiver: usize,
+    pub logical_send: u64,
+    pub physical_send: u64,
+    pub logical_receive: u64,
+    pub physical_receive: u64,
+    pub bytes: u64,
+    pub tag: i32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub matched: u64,
+    /// Sends and receives whose other end is not in the trace.
+    pub unmatched: u64,
+    /// Those whose other end came during a pause.
+    pub half_paused: u64,
+}
+
+/// Gathers the ends of messages while a trace is read.
+pub struct Matcher<'a> {
+    trace: &'a Trace,
+    sends: Ends,
+    receives: Ends,
+    unmatched: u64,
+}
+
+pub struct Calls {
+    thread: Thread,
+    /// After a gap, counting on a channel would pair the wrong ends.
+    trusted_until: u64,
+    /// The ends of the open call, each with whether it is a send.
+    pending: Vec<(bool, Transfer)>,
+}
+
+impl<'a> Matcher<'a> {
+    pub fn new(trace: &'a Trace) -> Self {
+        Self { trace, sends: Sorter::new(trace), receives: Sorter::new(trace), unmatched: 0 }
+    }
+
+    fn add(&mut self, calls: &Calls, is_send: bool, transfer: Transfer, now: u64, physical: u64) -> Result<()> {
+        let own = calls.thread.task;
+        let Some((communicator, peer)) = transfer.route.filter(|_| now <= calls.trusted_until) else {
+            self.unmatched += u64::from(!transfer.paused);
+            return Ok(());
+        };
+        let (ends, from, to) = if is_send { (&mut self.sends, own, peer) } else { (&mut self.receives, peer, own) };
+        let join = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
+        let Transfer { tag, posted, order, bytes, .. } = transfer;
+        let thread = calls.thread.index as u64;
+        ends.push([join(from, to), join(communicator, tag as u32), posted, order.into(), thread, physical, bytes])
+    }
+}
+
+impl Consumer for Matcher<'_> {
+    type State = Calls;
+
+    fn enter(&mut self, thread: &Thread) -> Result<Calls> {
+        let trusted_until = self.trace.processes[thread.process].first_gap.unwrap_or(u64::MAX);
+        Ok(Calls { thread: *thread, trusted_until, pending: Vec::new() })
+    }
+
+    fn batch(&mut self, calls: &mut Calls, events: &[Event]) -> Result<()> {
+        for event in events {
+            match event.what {
+                What::Send(transfer) | What::Receive(transfer) => {
+                    let is_send = matches!(event.what, What::Send(_));
+                    match transfer.paused {
+                        true => self.add(calls, is_send, transfer, event.time, PAUSED)?,
+                        false => calls.pending.push((is_send, transfer)),
+                    }
+                }
+                What::End(name, _) if !calls.pending.is_empty() && self.trace.names[name as usize].is_mpi() => {
+                    // A call that also receives sends first.
+                    let exchanges = calls.pending.iter().any(|(is_send, _)| !is_send);
+                    for &(is_send, transfer) in &calls.pending {
+                        let physical = if is_send && exchanges { transfer.posted } else { event.time };
+                        self.add(calls, is_send, transfer, event.time, physical)?;
+                    }
+                    calls.pending.clear();
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Calls `each` for every message whose two ends the matchers have, channel by channel.
+pub fn pair(trace: &Trace, matchers: Vec<Matcher<'_>>, mut each: impl FnMut(Message) -> Result<()>) -> Result<Tally> {
+    let mut tally = Tally { unmatched: matchers.iter().map(|matcher| matcher.unmatched).sum(), ..Tally::default() };
+    let (sends, receives): (Vec<_>, Vec<_>) = matchers.into_iter().map(|ends| (ends.sends, ends.receives)).unzip();
+    let (sends, receives) = (Sorted::from_iter(sends), Sorted::from_iter(receives));
+    trace.progress.begin("matching messages", sends.rows().max(receives.rows()));
+    let (mut sends, mut receives) = (sends.walk(), receives.walk());
+    for step in 1u64.. {
+        let order = match (sends.peek(), receives.peek()) {
+            (Some(send), Some(receive)) => (send[0], send[1]).cmp(&(receive[0], receive[1])),
+            (send, _) => send.map_or(Ordering::Greater, |_| Ordering::Less),
+        };
+        match (sends.take_if(|_| order.is_le())?, receives.take_if(|_| order.is_ge())?) {
+            (None, None) => break,
+            (Some([.., PAUSED, _]) | None, Some([.., PAUSED, _]) | None) => {}
+            (Some([.., PAUSED, _]), _) | (_, Some([.., PAUSED, _])) => tally.half_paused += 1,
+            (None, _) | (_, None) => tally.unmatched += 1,
+            (Some([_, tag, logical_send, _, sender, physical_send, bytes]), Some(receive)) => {
+                let [_, _, logical_receive, _, receiver, physical_receive, _] = receive;
+                let (sender, receiver, tag) = (sender as usize, receiver as usize, tag as i32);
+                tally.matched += 1;
+                each(Message {
+                    sender,
+                    receiver,
+                    logical_send,
+                    physical_send,
+                    logical_receive,
+                    physical_receive,
+                    bytes,
+                    tag,
+                })?;
+            }
+        }
+        if step.is_multiple_of(1 << 16) {
+            trace.progress.advance(1 << 16);
+        }
+    }
+    Ok(tally)
+}
+
+/// The messages in the order in which they left.
+pub struct Chronology(Sorted<8, 2>);
+
+impl Chronology {
+    pub fn of(trace: &Trace, matchers: Vec<Matcher<'_>>) -> Result<Self> {
+        let mut sorter = Sorter::new(trace);
+        pair(trace, matchers, |message| {
+            sorter.push([
+                message.physical_send,
+                message.sender as u64,
+                message.logical_send,
+                message.receiver as u64,
+                message.logical_receive,
+                message.physical_receive,
+                message.bytes,
+                message.tag as u64,
+            ])
+        })?;
+        Ok(Self(Sorted::from_iter([sorter])))
+    }
+
+    pub fn messages(&self) -> impl Iterator<Item = Result<Message>> {
+        let mut walk = self.0.walk();
+        let message = |row: [u64; 8]| {
+            let [physical_send, sender, logical_send, receiver, logical_receive, physical_receive, bytes, tag] = row;
+            let (sender, receiver, tag) = (sender as usize, receiver as usize, tag as i32);
+            Message { sender, receiver, logical_send, physical_send, logical_receive, physical_receive, bytes, tag }
+        };
+        std::iter::from_fn(move || walk.take().map(|row| row.map(message)).transpose())
+    }
+}

@@ -1,0 +1,189 @@
+//! All that is known of a trace before its events are read. Times are nanoseconds since the run began.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use kymo_format::members::Members;
+use kymo_format::totals::Sums;
+use serde::Serialize;
+
+use crate::Progress;
+use crate::consumer::Source;
+use crate::scratch::Scratch;
+
+/// An index into [`Trace::names`].
+pub type NameId = u32;
+
+pub struct Trace {
+    pub run: Run,
+    /// The others in the same directory, oldest first.
+    pub other_runs: Vec<Run>,
+    /// Every file that the trace was read from.
+    pub files: Vec<PathBuf>,
+    pub duration: u64,
+    /// The size of the job; 0 if the run is not one.
+    pub ranks: u32,
+    /// Whether only a part of the run was asked for, so that other ranks are not expected.
+    pub is_excerpt: bool,
+    /// Those that left a trace, by task.
+    pub processes: Vec<Process>,
+    /// By process, the main thread first.
+    pub threads: Vec<Thread>,
+    /// The last one stands in for every name that has no definition.
+    pub names: Vec<Name>,
+    /// The world comes first, if there is any.
+    pub communicators: Vec<Communicator>,
+    /// Files of this run that could not be read at all, each as a sentence.
+    pub unreadable: Vec<String>,
+    /// The same for files that are not of this run.
+    pub skipped: Vec<String>,
+    pub progress: Arc<dyn Progress>,
+    pub(crate) met_unknown_name: AtomicBool,
+    pub(crate) scratch: Arc<Scratch>,
+    pub(crate) source: Box<dyn Source>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Run {
+    pub id: String,
+    /// On the wall clock, in nanoseconds since 1970.
+    pub started_ns: u64,
+    pub command: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Name {
+    pub text: String,
+    /// The probe that made it; empty for the program's own.
+    pub category: String,
+    /// Whether bytes that are not text were replaced by `\xNN`.
+    pub escaped: bool,
+    /// Of the values recorded under it, if it names a counter.
+    pub counter: Option<CounterRange>,
+}
+
+impl Name {
+    #[inline]
+    pub fn is_mpi(&self) -> bool {
+        self.category == "mpi"
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct CounterRange {
+    /// The largest finite magnitude.
+    pub largest: f64,
+    /// How many decimal places give every value to 12 digits.
+    pub decimals: i32,
+}
+
+impl CounterRange {
+    pub(crate) fn include(&mut self, value: f64) {
+        let is_whole = |scaled: f64| !scaled.is_finite() || (scaled - scaled.round()).abs() <= scaled.abs() * 1e-12;
+        if value.is_finite() {
+            self.largest = self.largest.max(value.abs());
+            while !is_whole(value * 10f64.powi(self.decimals)) {
+                self.decimals += 1;
+            }
+        }
+    }
+
+    pub(crate) fn merge(&mut self, other: Self) {
+        *self = Self { largest: self.largest.max(other.largest), decimals: self.decimals.max(other.decimals) };
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Communicator {
+    pub members: Arc<Members>,
+    /// The other side of an inter-communicator.
+    pub remote: Option<Arc<Members>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Clean,
+    Running,
+    Killed,
+    /// It recorded no end, and can't be seen from this node.
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub struct Process {
+    /// From 0: its rank, or a number after the ranks.
+    pub task: u32,
+    pub host: String,
+    pub pid: u32,
+    pub command: Vec<String>,
+    pub clock: String,
+    pub start: u64,
+    /// The last time at which it is known to have lived.
+    pub end: u64,
+    pub ending: Ending,
+    /// Its part of [`Trace::threads`].
+    pub threads: Range<usize>,
+    pub pauses: Vec<Range<u64>>,
+    pub events: u64,
+    pub lost_events: u64,
+    /// From when some of its events may be missing.
+    pub first_gap: Option<u64>,
+    /// Whether what it had not flushed could not be found.
+    pub tail_may_be_missing: bool,
+    /// Whether the recorder gave up before the process ended.
+    pub recording_failed: bool,
+    /// What could not be read, each as a sentence.
+    pub damage: Vec<String>,
+    /// What the recorder had to say.
+    pub notes: Vec<String>,
+    pub totals: Option<Totals>,
+}
+
+/// The whole profile of a process whose timeline stops early.
+#[derive(Clone, Debug)]
+pub struct Totals {
+    pub timeline_until: u64,
+    /// The events that are in here but not in the timeline.
+    pub omitted_events: u64,
+    pub regions: Vec<(NameId, Sums)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Thread {
+    /// Its place in [`Trace::threads`].
+    pub index: usize,
+    /// Its process's place in [`Trace::processes`].
+    pub process: usize,
+    pub task: u32,
+    /// From 0, within its process.
+    pub number: u32,
+    pub tid: u32,
+    /// All of its events lie between these two.
+    pub start: u64,
+    pub end: u64,
+}
+
+impl Trace {
+    /// How many task numbers there are, with those of missing ranks.
+    pub fn tasks(&self) -> u32 {
+        self.processes.last().map_or(0, |last| last.task + 1).max(self.ranks)
+    }
+
+    pub fn process_of_task(&self, task: u32) -> Option<&Process> {
+        self.processes.binary_search_by_key(&task, |process| process.task).ok().map(|index| &self.processes[index])
+    }
+
+    /// What to call a task in a sentence.
+    pub fn describe_task(&self, task: u32) -> String {
+        format!("{} {task}", if task < self.ranks { "rank" } else { "process" })
+    }
+
+    /// The names without the stand-in, unless an event that has been read needed it.
+    pub fn names_in_use(&self) -> &[Name] {
+        &self.names[..self.names.len() - usize::from(!self.met_unknown_name.load(Relaxed))]
+    }
+}

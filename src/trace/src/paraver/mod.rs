@@ -1,0 +1,10 @@
+//! A trace as Paraver sees it: states and numbered events on a model of the machine, in Extrae's numbers.
+
+mod derive;
+mod labels;
+mod layout;
+pub mod numbers;
+
+pub use derive::{Deriver, Sink};
+pub use labels::{Coding, EventTypes};
+pub use layout::{Layout, Node, Place, Task};

@@ -1,0 +1,226 @@
+//! Puts regions that were recorded whole, and so in any order, among the other events of their thread.
+//!
+//! One that nests with the rest becomes a region like any other. One that does not becomes an overlap. Which it is
+//! may only show long after it starts, so the thread is woven twice: the first time only to find the overlaps.
+
+use std::cmp::Reverse;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
+
+use crate::sort::{Sorted, Sorter, Walk};
+use crate::{Closing, Event, NameId, Result, What};
+
+const BATCH: usize = 1024;
+
+/// Rows made by [`row`].
+pub type Wholes = Sorted<3, 2>;
+pub type Take<'a> = dyn FnMut(&[Event]) -> Result<()> + 'a;
+
+/// Of two that start together, the longer comes first.
+pub fn row(name: NameId, start: u64, end: u64) -> [u64; 3] {
+    [start, !end, name.into()]
+}
+
+/// `read` gives the thread's other events each time that it is called.
+pub fn weave(
+    wholes: &Wholes,
+    new_sorter: impl Fn() -> Sorter<1, 1>,
+    mut read: impl FnMut(&mut Take<'_>) -> Result<()>,
+    take: &mut Take<'_>,
+) -> Result<()> {
+    let mut pass = |overlaps: &Sorted<1, 1>, take: &mut Take<'_>| {
+        let mut weaver = Weaver {
+            wholes: wholes.walk(),
+            next_number: 0,
+            known_overlaps: overlaps.walk(),
+            found_overlaps: new_sorter(),
+            open: Vec::new(),
+            lanes: Lanes::default(),
+            out: Vec::new(),
+            take,
+        };
+        read(&mut |events| events.iter().try_for_each(|event| weaver.push(*event)))?;
+        weaver.advance(u64::MAX)?;
+        (weaver.take)(&weaver.out)?;
+        Ok(Sorted::from_iter([weaver.found_overlaps]))
+    };
+    let overlaps = pass(&Sorted::from_iter([]), &mut |_| Ok(()))?;
+    pass(&overlaps, take).map(drop)
+}
+
+#[derive(Clone, Copy)]
+struct Whole {
+    /// Its place among the thread's whole regions.
+    number: u64,
+    name: NameId,
+    end: u64,
+}
+
+struct Weaver<'a, 'b> {
+    wholes: Walk<'a, 3, 2>,
+    next_number: u64,
+    known_overlaps: Walk<'a, 1, 1>,
+    found_overlaps: Sorter<1, 1>,
+    /// `None` is a region with a begin and an end.
+    open: Vec<Option<Whole>>,
+    lanes: Lanes,
+    out: Vec<Event>,
+    take: &'a mut Take<'b>,
+}
+
+impl Weaver<'_, '_> {
+    fn push(&mut self, event: Event) -> Result<()> {
+        self.advance(event.time)?;
+        match event.what {
+            What::Begin(_) => self.open.push(None),
+            What::End(..) => {
+                // Those inside this region outlast it, and those around it that are over ended inside it.
+                self.reject_while(|_| true)?;
+                self.open.pop();
+                self.reject_while(|whole| whole.end < event.time)?;
+            }
+            _ => {}
+        }
+        self.emit(event.time, event.what)
+    }
+
+    fn reject_while(&mut self, test: impl Fn(Whole) -> bool) -> Result<()> {
+        while let Some(Some(whole)) = self.open.pop_if(|open| open.is_some_and(&test)) {
+            self.found_overlaps.push([whole.number])?;
+        }
+        Ok(())
+    }
+
+    /// Opens and closes whole regions up to `time`.
+    fn advance(&mut self, time: u64) -> Result<()> {
+        loop {
+            let until = self.wholes.peek().map_or(time, |&[start, ..]| start.min(time));
+            if let Some(Some(whole)) = self.open.pop_if(|open| open.is_some_and(|whole| whole.end <= until)) {
+                self.emit(whole.end, What::End(whole.name, Closing::Complete))?;
+            } else if let Some([start, end, name]) = self.wholes.take_if(|&[start, ..]| start < time)? {
+                self.start(start, Whole { number: self.next_number, name: name as NameId, end: !end })?;
+                self.next_number += 1;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    fn start(&mut self, time: u64, whole: Whole) -> Result<()> {
+        let (name, duration) = (whole.name, whole.end - time);
+        let outlasts = matches!(self.open.last(), Some(Some(outer)) if outer.end < whole.end);
+        if outlasts {
+            self.found_overlaps.push([whole.number])?;
+        }
+        if self.known_overlaps.take_if(|&[number]| number == whole.number)?.is_some() || outlasts {
+            let lane = self.lanes.occupy(time, whole.end);
+            return self.emit(time, What::Overlap { name, duration, lane });
+        }
+        self.open.push(Some(whole));
+        self.emit(time, What::Complete { name, duration })
+    }
+
+    fn emit(&mut self, time: u64, what: What) -> Result<()> {
+        self.out.push(Event { time, what });
+        if self.out.len() >= BATCH {
+            (self.take)(&self.out)?;
+            self.out.clear();
+        }
+        Ok(())
+    }
+}
+
+/// Each lane with the time from which it is free.
+#[derive(Default)]
+struct Lanes(BinaryHeap<Reverse<(u64, u32)>>);
+
+impl Lanes {
+    fn occupy(&mut self, start: u64, end: u64) -> u32 {
+        let count = self.0.len() as u32;
+        let free = self.0.peek_mut().filter(|lane| lane.0.0 <= start).map(PeekMut::pop);
+        let lane = free.map_or(count, |Reverse((_, lane))| lane);
+        self.0.push(Reverse((end, lane)));
+        lane
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+    use std::sync::Arc;
+
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// Whole regions are named from 1, in the order given.
+    fn woven(events: &[Event], wholes: &[(u64, u64)]) -> Vec<Event> {
+        let mut sorter = Sorter::with_runs_of(Arc::default(), 1000);
+        (1..).zip(wholes).for_each(|(name, &(start, length))| sorter.push(row(name, start, start + length)).unwrap());
+        let mut out = Vec::new();
+        let mut take = |events: &[Event]| {
+            out.extend(events);
+            Ok(())
+        };
+        let new_sorter = || Sorter::with_runs_of(Arc::default(), 1000);
+        weave(&Sorted::from_iter([sorter]), new_sorter, |take| take(events), &mut take).unwrap();
+        out
+    }
+
+    fn region(start: u64, end: u64) -> [Event; 2] {
+        [Event { time: start, what: What::Begin(0) }, Event { time: end, what: What::End(0, Closing::Recorded) }]
+    }
+
+    #[test]
+    fn only_what_crosses_a_region_overlaps() {
+        let out = woven(&region(10, 20), &[(12, 3), (5, 20), (7, 6), (18, 4)]);
+        let overlaps = out.iter().filter_map(|event| match event.what {
+            What::Overlap { name, lane, .. } => Some((name, lane)),
+            _ => None,
+        });
+        assert_eq!(overlaps.collect::<Vec<_>>(), [(3, 0), (4, 0)]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2), cases: 2000, failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn the_result_is_ordered_nested_and_whole(
+            steps in vec((0..6u64, any::<bool>()), 0..20),
+            wholes in vec((0..60u64, 0..30u64), 0..12),
+        ) {
+            let (mut events, mut time, mut depth) = (Vec::new(), 0, 0);
+            for (step, begins) in steps {
+                time += step;
+                let begins = begins || depth == 0;
+                depth += if begins { 1 } else { -1 };
+                events.push(region(time, time)[usize::from(!begins)]);
+            }
+            events.extend((0..depth).map(|_| region(time, time)[1]));
+            let out = woven(&events, &wholes);
+            prop_assert!(out.is_sorted_by_key(|event| event.time));
+            let (mut open, mut found, mut lanes, mut kept) = (Vec::new(), Vec::new(), HashMap::new(), Vec::new());
+            for event in out {
+                match event.what {
+                    What::Begin(name) | What::Complete { name, .. } => open.push((name, event.time)),
+                    What::End(name, _) => {
+                        let (opened, start) = open.pop().unwrap();
+                        prop_assert_eq!(opened, name);
+                        found.extend((name > 0).then_some((name, (start, event.time - start))));
+                    }
+                    What::Overlap { name, duration, lane } => {
+                        prop_assert!(lanes.insert(lane, event.time + duration).unwrap_or(0) <= event.time);
+                        found.push((name, (event.time, duration)));
+                    }
+                    _ => unreachable!(),
+                }
+                kept.extend(matches!(event.what, What::Begin(0) | What::End(0, _)).then_some(event));
+            }
+            found.sort_unstable();
+            prop_assert!(open.is_empty());
+            prop_assert_eq!(kept, events);
+            prop_assert_eq!(found, (1..).zip(wholes).collect::<Vec<_>>());
+        }
+    }
+}
