@@ -7,9 +7,9 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Malformed;
 use crate::members::Members;
 use crate::owner::Owner;
+use crate::{MAX_NAME_BYTES, MAX_NAME_ID, Malformed};
 
 /// The bytes of a frame before its kind.
 pub const FRAME_PREFIX_BYTES: usize = 11;
@@ -175,10 +175,10 @@ macro_rules! records {
                 if kind == "kymo" && content.len() > MAX_HEADER_BYTES {
                     return Err(Malformed("a header is past the limit of 1 MiB"));
                 }
-                Ok(match kind {
-                    $($kind => Some(Self::$variant(decode_body(body)?)),)*
-                    _ => None,
-                })
+                match kind {
+                    $($kind => Self::$variant(decode_body(body)?).within_limits().map(Some),)*
+                    _ => Ok(None),
+                }
             }
         }
     };
@@ -207,6 +207,17 @@ impl Record<'_> {
         let (prefix, content) = out[start..].split_at_mut(FRAME_PREFIX_BYTES);
         prefix[2..6].copy_from_slice(&(content.len() as u32).to_be_bytes());
         prefix[7..].copy_from_slice(&crc32fast::hash(content).to_be_bytes());
+    }
+
+    fn within_limits(self) -> Result<Self, Malformed> {
+        match &self {
+            // An escaped byte takes four.
+            Self::Name(name) if name.text.len() + name.category.len() > 4 * MAX_NAME_BYTES => {
+                Err(Malformed("a name is past the limit of 4 MiB"))
+            }
+            Self::Name(name) if name.id > MAX_NAME_ID => Err(Malformed("a name's id is past the limit of 24 bits")),
+            _ => Ok(self),
+        }
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

@@ -90,7 +90,7 @@ impl Status<'_> {
 pub struct RingFile<'a, B: ?Sized> {
     source: &'a B,
     geometry: Geometry,
-    rings: u64,
+    length: u64,
     preamble: [AtomicU64; PREAMBLE_WORDS],
     pub header: Box<Header>,
     /// The path of the database when it was created.
@@ -161,7 +161,7 @@ impl<'a, B: Bytes + ?Sized> RingFile<'a, B> {
         Ok(Some(Self {
             source,
             geometry: Geometry { first_ring, ring_bytes, ring_words },
-            rings: (length - first_ring) / ring_bytes,
+            length,
             preamble: preamble.map(AtomicU64::new),
             header,
             database,
@@ -175,7 +175,18 @@ impl<'a, B: Bytes + ?Sized> RingFile<'a, B> {
 
     /// Copies each ring in turn. Read the database afterwards: what is missing here was released, so it is there.
     pub fn copies(&self) -> impl Iterator<Item = io::Result<RingCopy>> {
-        (0..self.rings).map(|index| self.copy(self.geometry.ring_offset(index)))
+        let whole = (self.length - self.geometry.first_ring) / self.geometry.ring_bytes;
+        let cut = self.check_unused(self.geometry.ring_offset(whole)).err();
+        (0..whole).map(|index| self.copy(self.geometry.ring_offset(index))).chain(cut.map(Err))
+    }
+
+    /// A part of a ring is normal while the file grows, but no thread has a ring before it is whole.
+    fn check_unused(&self, offset: u64) -> io::Result<()> {
+        let mut control = vec![0; (self.length - offset).min(CONTROL_WORDS as u64 * 8) as usize];
+        // A file that is shorter by now has given up on the ring, and one that is longer has finished it.
+        let is_used = self.source.fill(&mut control, offset).is_ok() && control.iter().any(|&byte| byte != 0);
+        let has_grown = || self.source.fill(&mut [0], offset.saturating_add(self.geometry.ring_bytes - 1)).is_ok();
+        if is_used && !has_grown() { Err(malformed("it is cut off")) } else { Ok(()) }
     }
 
     fn copy(&self, offset: u64) -> io::Result<RingCopy> {

@@ -8,6 +8,7 @@ use crate::MAX_RECORD_BYTES;
 use crate::record::{FRAME_PREFIX_BYTES, frame_prefix, starts_like_frame};
 
 const READ_AHEAD: usize = 128 << 10;
+const SEARCH_BYTES: usize = 4096;
 
 /// Bytes that can be read at any offset.
 pub trait Bytes {
@@ -73,12 +74,18 @@ impl<'a, B: Bytes + ?Sized> Scanner<'a, B> {
         }
         self.next += 1;
         while self.next < self.length && self.sound_frame_at(self.next)?.is_none() {
-            self.next += 1;
+            self.next += self.distance_to_candidate(self.next)?;
         }
         Ok(Some(match self.next == self.length && self.is_unfinished(offset)? {
             true => Item::Cut { offset },
             false => Item::Damage { offset, length: self.next - offset },
         }))
+    }
+
+    /// How far to go on from a place where no frame starts.
+    fn distance_to_candidate(&mut self, offset: u64) -> io::Result<u64> {
+        let near = self.bytes(offset, SEARCH_BYTES)?;
+        Ok((1..near.len()).find(|&at| starts_like_frame(&near[at..])).unwrap_or(near.len()) as u64)
     }
 
     /// Whether the bytes from `offset` to the end are the first part of a frame.

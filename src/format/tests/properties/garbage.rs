@@ -127,14 +127,24 @@ proptest! {
 }
 
 #[test]
-fn a_ring_file_cut_anywhere_gives_its_whole_rings() {
-    let writer = Writer::new(1, 16, 0);
+fn a_ring_file_cut_anywhere_gives_its_whole_rings_and_says_if_one_in_use_is_cut() {
+    let writer = Writer::new(1, 16, 1 << 56 | 1);
     let (one, two) = (ring_file(&[&writer], |_| {}), ring_file(&[&writer, &writer], |_| {}));
+    let ring_bytes = two.len() - one.len();
+    let first_ring = one.len() - ring_bytes;
+    let outcomes = |bytes: &[u8], length: usize| -> Vec<bool> {
+        let file = RingFile::open(bytes, length as u64).unwrap();
+        file.iter().flat_map(RingFile::copies).map(|copy| copy.is_ok()).collect()
+    };
     for length in 0..=two.len() {
-        let file = RingFile::open(&two[..length], length as u64).unwrap();
-        let rings = file.map_or(0, |file| file.copies().map(Result::unwrap).count());
-        assert_eq!(rings, usize::from(length >= one.len()) + usize::from(length == two.len()), "cut at {length}");
+        let in_rings = length.saturating_sub(first_ring);
+        let whole = vec![true; in_rings / ring_bytes];
+        let cut = (in_rings % ring_bytes != 0).then_some(false);
+        assert_eq!(outcomes(&two[..length], length), [&whole, cut.as_slice()].concat(), "cut at {length}");
+        assert_eq!(outcomes(&two, length), whole, "grown since it was {length} long");
     }
+    let growing = [&one[..], &[0; 300]].concat();
+    assert_eq!(outcomes(&growing, growing.len()), [true]);
 }
 
 /// Such a chunk would end before it starts, and so be added again by every fold.
