@@ -1,1 +1,6 @@
+//! What a trace holds, whether to trust it, and where its time went.
 
+pub mod caveats;
+pub mod profile;
+pub mod summary;
+pub mod words;

@@ -1,1 +1,11 @@
+//! A writer for each output format. All of them stream, and a file appears only once it is whole.
 
+pub mod chrome;
+pub mod draft;
+pub mod dump;
+pub mod info;
+mod output;
+pub mod paraver;
+pub mod report;
+pub mod tables;
+mod text;

@@ -5,6 +5,6 @@ mod labels;
 mod layout;
 pub mod numbers;
 
-pub use derive::{Deriver, Sink};
+pub use derive::{Deriver, Sink, Timeline};
 pub use labels::{Coding, EventTypes};
 pub use layout::{Layout, Node, Place, Task};

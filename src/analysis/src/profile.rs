@@ -1,0 +1,94 @@
+//! Calls and time by region, summed over all threads.
+
+use kymo_format::nesting::Nesting;
+use kymo_format::totals::{Sums, Timer};
+use kymo_trace::{Consumer, Event, Result, Thread, Trace, What};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Profile<'a> {
+    pub duration_ns: u64,
+    /// The lifetimes of all threads together, which is what a region's share is a share of.
+    pub thread_time_ns: u64,
+    /// By falling exclusive time.
+    pub regions: Vec<Region<'a>>,
+    /// Sample counts by function. No recorder takes samples.
+    pub samples: [(); 0],
+}
+
+#[derive(Serialize)]
+pub struct Region<'a> {
+    pub name: &'a str,
+    pub calls: u64,
+    pub inclusive_ns: u64,
+    pub exclusive_ns: u64,
+}
+
+struct Summer<'a> {
+    trace: &'a Trace,
+    /// By name.
+    sums: Vec<Sums>,
+    /// Its table is as long as the names, so it passes from thread to thread.
+    spare: Nesting<Timer>,
+}
+
+impl Consumer for Summer<'_> {
+    /// `None` for a thread whose process has summed its own regions.
+    type State = Option<Nesting<Timer>>;
+
+    fn enter(&mut self, thread: &Thread) -> Result<Self::State> {
+        Ok(self.trace.processes[thread.process].totals.is_none().then(|| std::mem::take(&mut self.spare)))
+    }
+
+    fn batch(&mut self, open: &mut Self::State, events: &[Event]) -> Result<()> {
+        let Some(open) = open else { return Ok(()) };
+        for event in events {
+            match event.what {
+                What::Begin(name) | What::Complete { name, .. } => open.begin(name, Timer::at(event.time)),
+                What::End(..) => {
+                    if let Some((name, sums)) = open.stop(event.time) {
+                        self.sums[name as usize].add(sums);
+                    }
+                }
+                What::Overlap { name, duration, .. } => self.sums[name as usize].add(Sums::leaf(duration)),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self, open: Self::State) -> Result<()> {
+        self.spare = open.unwrap_or_default();
+        Ok(())
+    }
+}
+
+impl<'a> Profile<'a> {
+    pub fn of(trace: &'a Trace) -> Result<Self> {
+        let zeros = || vec![Sums::default(); trace.names.len()];
+        let summers = trace.read_in_parallel(|| Summer { trace, sums: zeros(), spare: Nesting::default() })?;
+        let from_timelines = summers.iter().flat_map(|summer| (0..).zip(summer.sums.iter().copied()));
+        let totals = trace.processes.iter().filter_map(|process| process.totals.as_ref());
+        let mut sums = zeros();
+        for (name, more) in from_timelines.chain(totals.flat_map(|totals| totals.regions.iter().copied())) {
+            sums[name as usize].add(more);
+        }
+        let mut regions: Vec<Region<'_>> = (trace.names.iter().zip(sums))
+            .filter(|(_, sums)| sums.calls > 0)
+            .map(|(name, Sums { calls, inclusive, exclusive })| Region {
+                name: &name.text,
+                calls,
+                inclusive_ns: inclusive,
+                exclusive_ns: exclusive,
+            })
+            .collect();
+        regions.sort_by_key(|region| (std::cmp::Reverse(region.exclusive_ns), region.name));
+        // Past the size budget a thread's end is not recorded, only its process's.
+        let life = |thread: &Thread| match &trace.processes[thread.process] {
+            process if process.totals.is_some() => process.end.max(thread.end) - thread.start,
+            _ => thread.end - thread.start,
+        };
+        let thread_time_ns = trace.threads.iter().map(life).fold(0, u64::saturating_add);
+        Ok(Self { duration_ns: trace.duration, thread_time_ns, regions, samples: [] })
+    }
+}

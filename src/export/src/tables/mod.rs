@@ -1,0 +1,6 @@
+//! A trace as tables, for HDF5 and for CSV. Tasks and threads count from 1, as in Paraver.
+
+pub mod csv;
+pub mod hdf5;
+mod rows;
+mod schema;
