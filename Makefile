@@ -1,0 +1,86 @@
+# `make demo` and `make test` work on a fresh Debian 12 with Rust, gcc and Python: each installs what it lacks.
+
+PREFIX ?= $(HOME)/.local
+PYTHON ?= python3
+MPICC ?= mpicc
+MPIRUN ?= mpirun
+# Flags for pytest and for benches/run.py.
+PYTEST_FLAGS ?=
+BENCH_FLAGS ?=
+
+BUILD_PACKAGES = libhdf5-dev pkg-config
+DEMO_PACKAGES = $(BUILD_PACKAGES) libopenmpi-dev openmpi-bin
+TEST_PACKAGES = $(DEMO_PACKAGES) binutils g++ git lammps lammps-examples libmpich-dev mpich python3-venv strace \
+	time util-linux valgrind
+BENCH_PACKAGES = $(DEMO_PACKAGES) $(shell cat benches/packages.txt)
+
+CARGO_TARGET_DIR ?= target
+KYMO = $(CARGO_TARGET_DIR)/release/kymo
+# The installed tree that the demo, the tests and the benchmarks use.
+TREE = target/install
+TOOLS = target/venv
+PYPOP = target/venv-pypop
+DEMO = target/demo
+# Open MPI: stay off the network, and run also as root and on one core.
+MPI_SETTINGS = OMPI_MCA_btl=self,vader OMPI_MCA_rmaps_base_oversubscribe=1 \
+	OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+
+.PHONY: build install tree demo test conformance lint bench clean
+.NOTPARALLEL:
+
+build: build-packages
+	cargo build --release --locked
+
+install: build
+	$(KYMO) install --prefix "$(DESTDIR)$(PREFIX)"
+
+tree: build
+	$(KYMO) install --prefix $(TREE)
+
+demo: demo-packages tree
+	rm -rf $(DEMO) && mkdir -p $(DEMO)
+	$(MPICC) -O2 -Wall -Wextra -Werror -I$(TREE)/include examples/heat.c -o $(DEMO)/heat \
+		-L$(TREE)/lib '-Wl,-rpath,$$ORIGIN/../install/lib' -lkymo -lm
+	$(MPI_SETTINGS) $(TREE)/bin/kymo run -o $(DEMO)/trace -- $(MPIRUN) -np 2 $(DEMO)/heat
+	$(TREE)/bin/kymo info $(DEMO)/trace
+	$(TREE)/bin/kymo report $(DEMO)/trace
+	$(TREE)/bin/kymo convert $(DEMO)/trace --to hdf5 -o $(DEMO)/heat.h5
+	$(TREE)/bin/kymo convert $(DEMO)/trace --to prv -o $(DEMO)/heat.prv
+	@ls -lh $(DEMO)/heat.*
+
+test: test-packages tree $(TOOLS)/ready $(PYPOP)/ready
+	cargo test --workspace --locked
+	RUSTFLAGS="--cfg loom" cargo test --locked --release -p kymo-format --test loom --target-dir $(CARGO_TARGET_DIR)/loom
+	$(TOOLS)/bin/pytest tests --ignore tests/conformance $(PYTEST_FLAGS)
+
+conformance: test-packages tree $(TOOLS)/ready
+	$(TOOLS)/bin/pytest tests/conformance $(PYTEST_FLAGS)
+
+lint: build-packages $(TOOLS)/ready
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	$(TOOLS)/bin/ruff check .
+	$(TOOLS)/bin/ruff format --check .
+	$(TOOLS)/bin/mypy --strict benches
+
+bench: bench-packages tree
+	$(PYTHON) benches/run.py --prefix $(TREE) $(BENCH_FLAGS)
+
+clean:
+	rm -rf target
+
+# PyPOP needs an old pandas, so it has an environment of its own.
+$(TOOLS)/ready: tests/requirements.txt
+$(PYPOP)/ready: tests/requirements-pypop.txt
+$(TOOLS)/ready $(PYPOP)/ready:
+	@.ci/install-packages python3-venv
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-deps -r $^
+	touch $@
+
+build-packages: PACKAGES = $(BUILD_PACKAGES)
+demo-packages: PACKAGES = $(DEMO_PACKAGES)
+test-packages: PACKAGES = $(TEST_PACKAGES)
+bench-packages: PACKAGES = $(BENCH_PACKAGES)
+%-packages:
+	@.ci/install-packages $(PACKAGES)
