@@ -132,7 +132,7 @@ impl<'a> Call<'a> {
         match envelope.filter(|_| !self.paused) {
             Some(envelope) => {
                 let [comm, peer, tag] = envelope.fields();
-                self.begun_at = recorder::record(kind::BEGIN_WITH_PEER, &[self.name.into(), comm, peer, tag]);
+                self.begun_at = recorder::begin_with_peer(self.name, comm, peer, tag);
                 self.envelope = Some(envelope);
             }
             None => self.begin(),
@@ -175,7 +175,7 @@ impl<'a> Call<'a> {
         } else if self.paused {
             recorder::record(kind::SENT_PAUSED, &[comm, peer, tag]);
         } else if self.envelope == Some(to) {
-            recorder::detail(kind::SENT, &[bytes()]);
+            recorder::short_detail(kind::SENT, bytes());
         } else {
             recorder::detail(kind::SENT, &[bytes(), comm, peer, tag]);
         }
@@ -189,7 +189,7 @@ impl<'a> Call<'a> {
         if self.paused {
             self.received_unseen(from, posting);
         } else if self.envelope == Some(from) && posting.ticks == self.begun_at && posting.order == 0 {
-            recorder::detail(kind::RECEIVED, &[status.bytes]);
+            recorder::short_detail(kind::RECEIVED, status.bytes);
         } else {
             let [comm, peer, tag] = from.fields();
             let waited = or_now(self.begun_at).saturating_sub(posting.ticks);

@@ -18,7 +18,12 @@ fn begin(call: &mut Call, peer: Peer, tag: Tag, comm: Handle) -> Envelope {
 #[inline(always)]
 pub fn send(mut call: Call, count: c_int, datatype: Handle, peer: Peer, tag: Tag, comm: Handle) -> c_int {
     let to = begin(&mut call, peer, tag, comm);
-    call.finish(|| call.sent(to, || call.mpi.bytes(count, datatype)))
+    let code = call.forward();
+    if code == SUCCESS {
+        call.sent(to, || call.mpi.bytes(count, datatype));
+    }
+    call.end();
+    code
 }
 
 #[inline(always)]
@@ -32,10 +37,13 @@ pub fn isend(
     request: Pointer<Handle>,
 ) -> c_int {
     let to = begin(&mut call, peer, tag, comm);
-    call.finish(|| {
+    let code = call.forward();
+    if code == SUCCESS {
         call.sent(to, || call.mpi.bytes(count, datatype));
         REQUESTS.put(request.get(), Request { envelope: to, state: State::Settled });
-    })
+    }
+    call.end();
+    code
 }
 
 pub fn send_init(

@@ -2,7 +2,7 @@
 
 use std::slice::from_raw_parts;
 
-use kymo_format::event::Head;
+use kymo_format::event::{Head, kind};
 
 use super::{guest, hooks, thread_local};
 use crate::hot::{self, Event};
@@ -36,6 +36,25 @@ pub extern "C" fn kymo_probe_is_paused() -> bool {
 pub unsafe extern "C" fn kymo_probe_record(head: Head, fields: *const u64, count: usize) -> u64 {
     // SAFETY: as the caller promises.
     hot::record_always(Event { head, fields: unsafe { from_raw_parts(fields, count) }, timed: true })
+}
+
+/// [`kymo_probe_record`] for a begin or an end. This and the next two lie between a message's arrival and the answer
+/// to it, and are quicker for knowing the shape of their events.
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_named(op: u32, name: u32) -> u64 {
+    hot::record_always(Event { head: Head::named(op, name), fields: &[], timed: true })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_begin_with_peer(name: u32, communicator: u64, peer: u64, tag: u64) -> u64 {
+    let fields = [name.into(), communicator, peer, tag];
+    hot::record_always(Event { head: Head::extended(kind::BEGIN_WITH_PEER, 4), fields: &fields, timed: true })
+}
+
+/// [`kymo_probe_detail`] with one field.
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_short_detail(kind: u8, field: u64) {
+    hot::record_always(Event { head: Head::extended(kind, 1), fields: &[field], timed: false });
 }
 
 /// Adds a detail to the open call, without the cost of reading the clock.

@@ -8,6 +8,14 @@ unsafe extern "C" {
     fn kymo_probe_record(head: Head, fields: *const u64, count: usize) -> u64;
     fn kymo_probe_detail(head: Head, fields: *const u64, count: usize);
     fn kymo_probe_define(records: *const u8, length: usize);
+    /// Records a begin or an end. Returns its ticks, or 0 if it was lost.
+    #[link_name = "kymo_probe_named"]
+    pub safe fn record_named(op: u32, name: u32) -> u64;
+    /// Returns the same.
+    #[link_name = "kymo_probe_begin_with_peer"]
+    pub safe fn begin_with_peer(name: u32, comm: u64, peer: u64, tag: u64) -> u64;
+    #[link_name = "kymo_probe_short_detail"]
+    pub safe fn short_detail(kind: u8, field: u64);
     #[link_name = "kymo_probe_is_paused"]
     pub safe fn is_paused() -> bool;
     #[link_name = "kymo_probe_ticks"]
@@ -19,13 +27,6 @@ const CATEGORY: &str = "mpi";
 pub fn intern(name: &[u8]) -> u32 {
     // SAFETY: each pointer comes with its length, and the category is text.
     unsafe { kymo_probe_intern(CATEGORY.as_ptr(), CATEGORY.len(), name.as_ptr(), name.len()) }
-}
-
-/// Records a begin or an end. Returns its ticks, or 0 if it was lost.
-#[inline(always)]
-pub fn record_named(op: u32, name: u32) -> u64 {
-    // SAFETY: such a head has no fields.
-    unsafe { kymo_probe_record(Head::named(op, name), [].as_ptr(), 0) }
 }
 
 /// Returns the event's ticks, or 0 if it was lost.

@@ -35,7 +35,7 @@ macro_rules! wrappers {
             $(let $parameter = std::cell::Cell::new($parameter);)*
             // SAFETY: the function of this name gets the words that the program meant for it.
             let real = || unsafe { std::mem::transmute::<usize, Real>(function.address)($($parameter.get()),*) };
-            outermost(&real, || {
+            outermost(&real, #[inline(always)] || {
                 let timer = Timer::new(function.name, &real);
                 let Some(mpi) = function.library else { return timer.time() };
                 $(
