@@ -1,0 +1,58 @@
+"""Records the sample traces of a new format version. Those of a released version are never made again.
+
+From the `tests` directory: python -m samples.record samples/vN
+"""
+
+import gzip
+import os
+import signal
+import struct
+import sys
+import tempfile
+from pathlib import Path
+
+from samples import SAMPLES
+from support.database import databases, frame
+from support.harness import KYMO, build, mpirun, record, run
+
+BOOT_ID = "00000000-0000-0000-0000-000000000000"
+PREAMBLE_BYTES = 128
+
+
+def neutral(header):
+    """The header without the machine's identity, so that every machine reads the sample as another's."""
+    domain = header["clock_domain"].replace(header["owner"]["boot_id"], BOOT_ID)
+    return header | {"host": "node", "owner": header["owner"] | {"boot_id": BOOT_ID}, "clock_domain": domain}
+
+
+def keep(trace, samples):
+    (samples / trace).mkdir(parents=True)
+    for database in databases(trace):
+        header = neutral(database.header)
+        name = f"{header['run']}-node-{header['owner']['pid']}-0"
+        first = frame("kymo", header)
+        files = {"kymo": first * 2 + database.path.read_bytes()[database.records[1].end :]}
+        if database.path.with_suffix(".ring").exists():
+            rings = database.path.with_suffix(".ring").read_bytes()
+            (first_ring,) = struct.unpack_from("=Q", rings, 16)
+            block = rings[:PREAMBLE_BYTES] + first + f"{name}.kymo".encode()
+            files["ring"] = block.ljust(first_ring, b"\0") + rings[first_ring:]
+            files = {f"{extension}.gz": gzip.compress(data, mtime=0) for extension, data in files.items()}
+        for extension, data in files.items():
+            (samples / trace / f"{name}.{extension}").write_bytes(data)
+
+
+def main(samples):
+    with tempfile.TemporaryDirectory() as directory:
+        os.chdir(directory)
+        build(SAMPLES / "every_event.c")
+        build(SAMPLES / "exchange.c", compiler="mpicc.openmpi", link=None)
+        record("./every_event", trace="clean")
+        record("./every_event", "die", trace="killed", status=-signal.SIGKILL)
+        run(*mpirun(2), KYMO, "run", "-o", "mpi", "--", "./exchange")
+        for trace in ("clean", "killed", "mpi"):
+            keep(trace, samples)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve())
