@@ -37,7 +37,19 @@ def build(source, *flags, link="shared", compiler="cc", output=None):
     """Compiles a C file into the working directory, and returns the program's path."""
     program = Path(output or Path(source).stem).resolve()
     warnings = ["-Wall", "-Wextra", "-Werror"]
-    run(compiler, "-O2", "-g", "-pthread", *warnings, f"-I{PREFIX}/include", source, "-o", program, *LINKING[link], *flags)
+    run(
+        compiler,
+        "-O2",
+        "-g",
+        "-pthread",
+        *warnings,
+        f"-I{PREFIX}/include",
+        source,
+        "-o",
+        program,
+        *LINKING[link],
+        *flags,
+    )
     return program
 
 

@@ -85,7 +85,8 @@ impl Writer {
             // A chunk is as long as the first rows, which all later ones but the last are too. HDF5 insists on
             // filling chunks that hold text.
             let has_text = columns.iter().any(|(_, kind)| *kind == Kind::Text);
-            let builder = self.file()?.new_dataset_builder().empty_as(TypeDescriptor::Compound(layout)).shape(0..);
+            let builder =
+                self.file()?.new_dataset_builder().packed(true).empty_as(TypeDescriptor::Compound(layout)).shape(0..);
             let builder =
                 builder.chunk(count.max(1)).fill_time(if has_text { FillTime::IfSet } else { FillTime::Never });
             self.tables.insert(table.clone(), builder.create(&*table)?);
