@@ -200,7 +200,8 @@ impl<'a> Call<'a> {
     /// Keeps the place of a message whose arrival is not recorded, so that later ones still pair up.
     pub fn received_unseen(&self, from: Envelope, posting: Posting) {
         let [comm, peer, tag] = from.fields();
-        recorder::detail(kind::RECEIVED_PAUSED, &[comm, peer, tag, posting.ticks, posting.order.into()]);
+        // Timed, as a pause has no begin that would put it after its posting.
+        recorder::record(kind::RECEIVED_PAUSED, &[comm, peer, tag, posting.ticks, posting.order.into()]);
     }
 
     /// Records a whole collective. `share` is only asked once MPI has accepted the arguments.

@@ -92,53 +92,53 @@ wrappers! {
         => collectives::gather(from, from_count, from_type, to_count, to_type, root, comm);
     MPI_Igather(from, from_count, from_type, to, to_count, to_type, root, comm, request)
         => collectives::gather(from, from_count, from_type, to_count, to_type, root, comm);
-    MPI_Gatherv(from, from_count, from_type, to, to_counts, to_offsets, to_type, root, comm)
+    MPI_Gatherv(from, from_count, from_type, to, to_counts, to_at, to_type, root, comm)
         => collectives::gatherv(from, from_count, from_type, to_counts, to_type, root, comm);
-    MPI_Igatherv(from, from_count, from_type, to, to_counts, to_offsets, to_type, root, comm, request)
+    MPI_Igatherv(from, from_count, from_type, to, to_counts, to_at, to_type, root, comm, request)
         => collectives::gatherv(from, from_count, from_type, to_counts, to_type, root, comm);
     MPI_Scatter(from, from_count, from_type, to, to_count, to_type, root, comm)
         => collectives::scatter(from_count, from_type, to, to_count, to_type, root, comm);
     MPI_Iscatter(from, from_count, from_type, to, to_count, to_type, root, comm, request)
         => collectives::scatter(from_count, from_type, to, to_count, to_type, root, comm);
-    MPI_Scatterv(from, from_counts, from_offsets, from_type, to, to_count, to_type, root, comm)
+    MPI_Scatterv(from, from_counts, from_at, from_type, to, to_count, to_type, root, comm)
         => collectives::scatterv(from_counts, from_type, to, to_count, to_type, root, comm);
-    MPI_Iscatterv(from, from_counts, from_offsets, from_type, to, to_count, to_type, root, comm, request)
+    MPI_Iscatterv(from, from_counts, from_at, from_type, to, to_count, to_type, root, comm, request)
         => collectives::scatterv(from_counts, from_type, to, to_count, to_type, root, comm);
     MPI_Allgather(from, from_count, from_type, to, to_count, to_type, comm)
         => collectives::allgather(from, from_count, from_type, to_count, to_type, comm);
     MPI_Iallgather(from, from_count, from_type, to, to_count, to_type, comm, request)
         => collectives::allgather(from, from_count, from_type, to_count, to_type, comm);
-    MPI_Allgatherv(from, from_count, from_type, to, to_counts, to_offsets, to_type, comm)
+    MPI_Allgatherv(from, from_count, from_type, to, to_counts, to_at, to_type, comm)
         => collectives::allgatherv(from, from_count, from_type, to_counts, to_type, comm);
-    MPI_Iallgatherv(from, from_count, from_type, to, to_counts, to_offsets, to_type, comm, request)
+    MPI_Iallgatherv(from, from_count, from_type, to, to_counts, to_at, to_type, comm, request)
         => collectives::allgatherv(from, from_count, from_type, to_counts, to_type, comm);
     MPI_Alltoall(from, from_count, from_type, to, to_count, to_type, comm)
         => collectives::allgather(from, from_count, from_type, to_count, to_type, comm);
     MPI_Ialltoall(from, from_count, from_type, to, to_count, to_type, comm, request)
         => collectives::allgather(from, from_count, from_type, to_count, to_type, comm);
-    MPI_Alltoallv(from, from_counts, from_offsets, from_type, to, to_counts, to_offsets, to_type, comm)
+    MPI_Alltoallv(from, from_counts, from_at, from_type, to, to_counts, to_at, to_type, comm)
         => collectives::alltoallv(from, from_counts, from_type, to_counts, to_type, comm);
-    MPI_Ialltoallv(from, from_counts, from_offsets, from_type, to, to_counts, to_offsets, to_type, comm, request)
+    MPI_Ialltoallv(from, from_counts, from_at, from_type, to, to_counts, to_at, to_type, comm, request)
         => collectives::alltoallv(from, from_counts, from_type, to_counts, to_type, comm);
-    MPI_Alltoallw(from, from_counts, from_offsets, from_types, to, to_counts, to_offsets, to_types, comm)
+    MPI_Alltoallw(from, from_counts, from_at, from_types, to, to_counts, to_at, to_types, comm)
         => collectives::alltoallw(from, from_counts, from_types, to_counts, to_types, comm);
-    MPI_Ialltoallw(from, from_counts, from_offsets, from_types, to, to_counts, to_offsets, to_types, comm, request)
+    MPI_Ialltoallw(from, from_counts, from_at, from_types, to, to_counts, to_at, to_types, comm, request)
         => collectives::alltoallw(from, from_counts, from_types, to_counts, to_types, comm);
 
     // Neighbourhood collectives.
     MPI_Neighbor_allgather(from, from_count, from_type, to, to_count, to_type, comm) => timed();
     MPI_Ineighbor_allgather(from, from_count, from_type, to, to_count, to_type, comm, request) => timed();
-    MPI_Neighbor_allgatherv(from, from_count, from_type, to, to_counts, to_offsets, to_type, comm) => timed();
-    MPI_Ineighbor_allgatherv(from, from_count, from_type, to, to_counts, to_offsets, to_type, comm, request) => timed();
+    MPI_Neighbor_allgatherv(from, from_count, from_type, to, to_counts, to_at, to_type, comm) => timed();
+    MPI_Ineighbor_allgatherv(from, from_count, from_type, to, to_counts, to_at, to_type, comm, request) => timed();
     MPI_Neighbor_alltoall(from, from_count, from_type, to, to_count, to_type, comm) => timed();
     MPI_Ineighbor_alltoall(from, from_count, from_type, to, to_count, to_type, comm, request) => timed();
-    MPI_Neighbor_alltoallv(from, from_counts, from_offsets, from_type, to, to_counts, to_offsets, to_type, comm)
+    MPI_Neighbor_alltoallv(from, from_counts, from_at, from_type, to, to_counts, to_at, to_type, comm)
         => timed();
-    MPI_Ineighbor_alltoallv(from, from_counts, from_offsets, from_type, to, to_counts, to_offsets, to_type, comm, request)
+    MPI_Ineighbor_alltoallv(from, from_counts, from_at, from_type, to, to_counts, to_at, to_type, comm, request)
         => timed();
-    MPI_Neighbor_alltoallw(from, from_counts, from_offsets, from_types, to, to_counts, to_offsets, to_types, comm)
+    MPI_Neighbor_alltoallw(from, from_counts, from_at, from_types, to, to_counts, to_at, to_types, comm)
         => timed();
-    MPI_Ineighbor_alltoallw(from, from_counts, from_offsets, from_types, to, to_counts, to_offsets, to_types, comm, request)
+    MPI_Ineighbor_alltoallw(from, from_counts, from_at, from_types, to, to_counts, to_at, to_types, comm, request)
         => timed();
 
     // Communicators.

@@ -23,12 +23,12 @@ macro_rules! queries {
 
         impl Queries {
             fn find(object: &Object) -> Option<Self> {
-                // SAFETY: the standard gives each function this type. A narrow handle is the low half of a `Handle`.
-                unsafe {
-                    Some(Self {$(
-                        $field: transmute::<Address, unsafe extern "C" fn($($type),*) -> c_int>(object.symbol($symbol)?),
-                    )*})
-                }
+                Some(Self {$(
+                    // SAFETY: the standard gives it this type. A narrow handle is the low half of a `Handle`.
+                    $field: unsafe {
+                        transmute::<Address, unsafe extern "C" fn($($type),*) -> c_int>(object.symbol($symbol)?)
+                    },
+                )*})
             }
         }
     };
