@@ -1,0 +1,1 @@
+"""The MPI probe, under both Open MPI and MPICH."""

@@ -1,0 +1,35 @@
+"""Jobs that do not reach `MPI_Finalize`, or have not yet."""
+
+import subprocess
+import time
+
+from mpi.traces import compile_for, launch
+from support.harness import KYMO, TIMEOUT, dump, environment, info, kymo, mpirun
+
+
+def test_an_aborted_job_keeps_its_status_and_its_events(family):
+    launch(family, 2, compile_for(family, "aborted"), status=7)
+    assert info()["messages"] == 1
+    [begin, end] = [event for event in dump() if event["name"] == "MPI_Abort"]
+    assert (begin["process"], begin["phase"], "repaired" in end) == (1, "B", True)
+
+
+def waiting_ranks():
+    """What `info` says of each rank that is in a call that blocks. The trace may not exist yet."""
+    if kymo("info", "trace", status=None).returncode != 0:
+        return []
+    return [thread["text"] for thread in info()["open_regions"] if thread["regions"] in (["MPI_Recv"], ["MPI_Wait"])]
+
+
+def test_a_hung_job_shows_who_waits_for_whom(family):
+    command = [*mpirun(3, family), KYMO, "run", "-o", "trace", "--", compile_for(family, "hung")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment()) as job:
+        deadline = time.monotonic() + TIMEOUT
+        while len(waiting_ranks()) < 2:
+            assert job.poll() is None and time.monotonic() < deadline
+        assert waiting_ranks() == ["rank 1 is in MPI_Recv from rank 0", "rank 2 is in MPI_Wait with rank 1"]
+        assert not info()["complete"]
+        job.stdin.close()
+        assert job.wait(TIMEOUT) == 0
+    summary = info()
+    assert (summary["complete"], summary["messages"], summary["open_regions"]) == (True, 2, [])
