@@ -295,7 +295,7 @@ fn leftovers(database: &Database, scratch: &Scratch) -> Result<Leftovers> {
     let original = survey::original_path(&database.path);
     let mut leftovers = Leftovers::of(&original, &database.header);
     let compressed = paths::ring_beside(&original).with_added_extension("gz");
-    if database.unpacked.is_some() && !leftovers.has_rings && compressed.is_file() {
+    if !leftovers.has_rings && compressed.is_file() {
         let place = survey::unpack(&compressed, scratch)?;
         let length = place.end - place.start;
         match leftovers.add_rings(&Content::Unpacked(scratch, place), length, &database.header) {

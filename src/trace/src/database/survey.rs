@@ -66,6 +66,9 @@ impl Bytes for Content<'_> {
     fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         match self {
             Self::File(file) => file.fill(buffer, offset),
+            Self::Unpacked(_, place) if offset.saturating_add(buffer.len() as u64) > place.end - place.start => {
+                Err(io::ErrorKind::UnexpectedEof.into())
+            }
             Self::Unpacked(scratch, place) => scratch.fill(buffer, place.start + offset),
         }
     }
