@@ -9,7 +9,7 @@ use kymo_trace::sort::{Sorted, Sorter};
 use kymo_trace::{Result, Trace};
 
 use crate::output::Output;
-use crate::text::put;
+use crate::text::{Short, put};
 
 const PROGRESS_STEP: u64 = 1 << 16;
 
@@ -46,8 +46,8 @@ pub fn write(
     messages: &Chronology,
     output: &mut Output,
 ) -> Result<()> {
-    let object = |Place { task, thread, cpu }: &Place| format!(":{cpu}:1:{task}:{thread}:");
-    let objects: Vec<String> = layout.places.iter().map(object).collect();
+    let object = |Place { task, thread, cpu }: &Place| Short::new(&format!(":{cpu}:1:{task}:{thread}:"));
+    let objects: Vec<Short> = layout.places.iter().map(object).collect();
     trace.progress.begin("writing", records.rows());
     let (mut rows, mut messages) = (records.walk(), messages.messages());
     let mut message = messages.next().transpose()?;
@@ -58,7 +58,7 @@ pub fn write(
             message = messages.next().transpose()?;
         }
         let Some([time, owner, kind, value]) = rows.take()? else { break };
-        let (block, object) = (&mut output.block, objects[(owner / 2) as usize].as_str());
+        let (block, object) = (&mut output.block, &objects[(owner / 2) as usize]);
         if owner % 2 == 0 {
             put!(block, "1", object, time, ":", time + value, ":", kind, "\n");
         } else {
@@ -76,8 +76,8 @@ pub fn write(
     Ok(())
 }
 
-fn write_message(block: &mut Vec<u8>, objects: &[String], message: Message) {
-    put!(block, "3", objects[message.sender].as_str(), message.logical_send, ":", message.physical_send);
-    put!(block, objects[message.receiver].as_str(), message.logical_receive, ":", message.physical_receive);
+fn write_message(block: &mut Vec<u8>, objects: &[Short], message: Message) {
+    put!(block, "3", &objects[message.sender], message.logical_send, ":", message.physical_send);
+    put!(block, &objects[message.receiver], message.logical_receive, ":", message.physical_receive);
     put!(block, ":", message.bytes, ":", message.tag, "\n");
 }

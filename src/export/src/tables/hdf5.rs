@@ -86,9 +86,12 @@ impl Store for File {
     #[inline(always)]
     fn row<const N: usize>(&mut self, table: Table, cells: [Cell<'_>; N]) -> Result<()> {
         let pending = &mut self.tables[table as usize];
-        let (mut row, mut used) = ([[0; 8]; N], 0);
+        // Room for the widest row is made at once, so that each cell is a plain store.
+        let (start, mut used) = (pending.rows.len(), 0);
+        pending.rows.extend_from_slice([[0; 8]; N].as_flattened());
+        let row = &mut pending.rows[start..start + 8 * N];
         let mut put = |bytes: &[u8]| {
-            row.as_flattened_mut()[used..used + bytes.len()].copy_from_slice(bytes);
+            row[used..used + bytes.len()].copy_from_slice(bytes);
             used += bytes.len();
         };
         for cell in cells {
@@ -102,7 +105,7 @@ impl Store for File {
                 }
             }
         }
-        pending.rows.extend_from_slice(&row.as_flattened()[..used]);
+        pending.rows.truncate(start + used);
         if pending.rows.len() < BLOCK_BYTES { Ok(()) } else { self.append(table as usize) }
     }
 }
