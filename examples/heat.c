@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SIZE = 1024, DEFAULT_STEPS = 1500, STEPS_PER_CHECK = 10 };
+enum { SIZE = 1024, DEFAULT_STEPS = 800, STEPS_PER_CHECK = 10 };
 
 // With a cold column on either side.
 typedef double row[SIZE + 2];
