@@ -32,6 +32,15 @@ fn rust_flags() -> String {
     flags.split('\x1f').filter(|flag| *flag != "--cfg=loom").collect::<Vec<_>>().join("\x1f")
 }
 
+/// Hides the few symbols that every Rust archive defines, so that a program can link another beside this one.
+fn hide_rust_in(archive: &Path) {
+    run(Command::new(env::var_os("OBJCOPY").unwrap_or("objcopy".into()))
+        .args(["--strip-debug", "--remove-section=.llvmbc", "--remove-section=.llvmcmd"])
+        .args(["--wildcard", "--localize-symbol=_R*", "--localize-symbol=rust_eh_personality"])
+        .arg("--redefine-sym=DW.ref.rust_eh_personality=DW.ref.kymo_personality")
+        .arg(archive));
+}
+
 impl Builder {
     /// Builds the library `file` with `cargo rustc`, and returns the path of the copy that is carried.
     fn build(&mut self, installed: &str, file: &str, cargo_flags: &[&str], link_flags: &[&str]) -> PathBuf {
@@ -97,6 +106,7 @@ fn main() {
         &["-Wl,-soname,libkymo.so.0,-z,nodelete"],
     );
     builder.build("lib/libkymo.a", "libkymo.a", &["-p", "kymo-runtime"], &[]);
+    hide_rust_in(&builder.out.join("libkymo.a"));
     for probe in PROBES {
         builder.build(
             &format!("lib/kymo/libkymo-{probe}.so"),
@@ -111,7 +121,7 @@ fn main() {
     for source in &builder.sources {
         println!("cargo::rerun-if-changed={}", source.display());
     }
-    for name in ["HDF5_DIR", "PKG_CONFIG_PATH"] {
+    for name in ["HDF5_DIR", "OBJCOPY", "PKG_CONFIG_PATH"] {
         println!("cargo::rerun-if-env-changed={name}");
     }
 }

@@ -62,7 +62,8 @@ impl Database {
             let file = File::open(&self.path)?;
             let mut scanner = Scanner::new(&file, file.metadata()?.len());
             while let Some(item) = scanner.next_item()? {
-                if matches!(item, Item::Frame { content, .. } if matches!(Record::decode(content), Ok(Some(Record::End(_)))))
+                if let Item::Frame { content, .. } = item
+                    && let Ok(Some(Record::End(_))) = Record::decode(content)
                 {
                     return Ok(true);
                 }

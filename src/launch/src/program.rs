@@ -2,10 +2,12 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::mem::offset_of;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use libc::{Elf64_Ehdr, Elf64_Phdr, PT_INTERP};
 use rustix::fs::{Access, access};
 use rustix::process::{getgid, getuid};
 
@@ -59,9 +61,6 @@ fn read<const N: usize>(file: &File, offset: u64) -> Option<[u8; N]> {
 }
 
 fn names_a_loader(elf: &File) -> Option<bool> {
-    use std::mem::offset_of;
-
-    use libc::{Elf64_Ehdr, Elf64_Phdr, PT_INTERP};
     let table = u64::from_ne_bytes(read(elf, offset_of!(Elf64_Ehdr, e_phoff) as u64)?);
     let count = u16::from_ne_bytes(read(elf, offset_of!(Elf64_Ehdr, e_phnum) as u64)?);
     let kind = |index: u16| read(elf, table.checked_add(u64::from(index) * size_of::<Elf64_Phdr>() as u64)?);

@@ -1,6 +1,7 @@
 //! Deletes a trace, and nothing that only lies among its files.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -59,7 +60,6 @@ fn is_stillborn(path: &Path) -> bool {
         [_run, _host, pid, attempt] if pid.parse::<u32>().is_ok() && attempt.parse::<u32>().is_ok()
     );
     let start = || {
-        use std::io::Read;
         let mut start = Vec::new();
         fs::File::open(path)?.take(FRAME_PREFIX_BYTES as u64).read_to_end(&mut start).map(|_| start)
     };

@@ -43,6 +43,7 @@ fn needs_forwarding(received: Received, program: Pid, witness: &mut Option<Witne
         *witness = None;
     }
     let has_it_already = matches!(seen, Some(Ok(true))) && signals::is_in_our_group(program);
+    // What the program sends to its parent is not meant for itself.
     !has_it_already && ![program, getpid()].map(Pid::as_raw_pid).contains(&received.sender)
 }
 
