@@ -1,11 +1,23 @@
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 
 /// A copy of the environment. It is read from `environ`, because some programs, such as bash, replace `getenv`.
 pub struct Environment(Vec<(OsString, OsString)>);
 
 impl Environment {
     pub fn current() -> Self {
-        std::env::vars_os().collect()
+        let environment: Self = std::env::vars_os().collect();
+        if environment.0.is_empty() { Self::initial() } else { environment }
+    }
+
+    /// `environ` is null until the C library has started, and after `clearenv`.
+    fn initial() -> Self {
+        let block = std::fs::read("/proc/self/environ").unwrap_or_default();
+        let variables = block.split(|&byte| byte == 0).filter_map(|variable| {
+            let (name, value) = variable.split_at(variable.iter().position(|&byte| byte == b'=')?);
+            Some((OsStr::from_bytes(name), OsStr::from_bytes(&value[1..])))
+        });
+        variables.collect()
     }
 
     /// An empty variable counts as unset. Of two with one name, the first holds.

@@ -46,6 +46,10 @@ fn find(category: &str, text: &[u8]) -> Result<u32, &'static Link> {
 
 pub fn intern(category: &str, text: &[u8]) -> u32 {
     let insert = |guest: &Guest| {
+        // The session's start has called a function that the program has replaced with one that records.
+        if process::is_locked_by_this_thread() {
+            return Some(0);
+        }
         process::origin(guest);
         process::locked(guest, || find(category, text).map_or_else(|link| insert(guest, link, category, text), Some))
     };

@@ -12,6 +12,7 @@ use rustix::thread::futex;
 use crate::boundary::clock::{self, Clock};
 use crate::boundary::fork::{self, UNFORKED};
 use crate::boundary::guest::{self, Guest};
+use crate::boundary::thread_local;
 use crate::hot::{self, Event};
 use crate::session::Session;
 use crate::trouble::{self, FileIdentity};
@@ -59,6 +60,7 @@ pub fn locked<T>(_: &Guest, work: impl FnOnce() -> T) -> T {
     struct Unlock;
     impl Drop for Unlock {
         fn drop(&mut self) {
+            thread_local::writer().cold.holds_process_lock.set(false);
             if UNFORKED.lock.swap(0, Release) == AWAITED {
                 let _ = futex::wake(&UNFORKED.lock, futex::Flags::PRIVATE, 1);
             }
@@ -70,7 +72,12 @@ pub fn locked<T>(_: &Guest, work: impl FnOnce() -> T) -> T {
         }
     }
     let _unlock = Unlock;
+    thread_local::writer().cold.holds_process_lock.set(true);
     work()
+}
+
+pub fn is_locked_by_this_thread() -> bool {
+    thread_local::writer().cold.holds_process_lock.get()
 }
 
 /// Whether this is a child of `vfork`, which runs in its parent's memory and must leave that alone.

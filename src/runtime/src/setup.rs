@@ -16,7 +16,7 @@ use once_cell::race::OnceBox;
 use rustix::fs::{Mode, OFlags, open};
 
 use crate::boundary::clock::Clock;
-use crate::boundary::guest::Guest;
+use crate::boundary::guest::{self, Guest};
 use crate::budget::Budget;
 use crate::database::{Database, write_all};
 use crate::drain::Drain;
@@ -81,6 +81,9 @@ fn enter_in_roster(roster: &Path, database: &Path) {
 
 /// Gives `None` if recording is turned off. Fails with a sentence for the user.
 pub fn start(guest: &Guest, origin: &Origin) -> Result<Option<Session>, String> {
+    if guest::is_privileged() {
+        return Err("a setuid or setgid program must not write where its environment says".into());
+    }
     let mut command_line = fs::read("/proc/self/cmdline").unwrap_or_default();
     command_line.truncate(MAX_COMMAND_BYTES);
     let arguments = command_line.strip_suffix(&[0]).unwrap_or(&command_line).split(|&byte| byte == 0);

@@ -6,6 +6,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use kymo_format::owner::Liveness;
 use kymo_format::paths::{self, NODE_LOCAL_PREFIX, RING_EXTENSION};
@@ -31,6 +32,11 @@ pub fn send_home(directory: &Path) {
     }
 }
 
+/// Whether a claim is so old that whoever made it must have been killed.
+fn has_lapsed(written: SystemTime) -> bool {
+    written.elapsed().is_ok_and(|age| age > Duration::from_secs(3600))
+}
+
 fn move_if_stale(path: &Path) -> io::Result<()> {
     let metadata = fs::symlink_metadata(path)?;
     if !metadata.is_file() || metadata.uid() != rustix::process::geteuid().as_raw() {
@@ -45,6 +51,9 @@ fn move_if_stale(path: &Path) -> io::Result<()> {
     if database.try_exists()? {
         // The name is the claim: of the ranks that start together, one copies.
         let draft = database.with_extension("moving");
+        if fs::metadata(&draft).and_then(|claim| claim.modified()).is_ok_and(has_lapsed) {
+            fs::remove_file(&draft)?;
+        }
         let mut copy = File::create_new(&draft)?;
         let copied = io::copy(&mut &file, &mut copy).and_then(|_| copy.sync_data());
         if let Err(error) = copied.and_then(|()| fs::rename(&draft, paths::ring_beside(database))) {

@@ -27,6 +27,10 @@ const SIGNAL_FRAME_BYTES: u64 = 768;
 
 /// The part of a [`Writer`] that the hot path never reads. It starts as zeros.
 pub struct Cold {
+    /// See [`guest::is_visiting`].
+    pub visiting: Cell<bool>,
+    /// This thread is in [`process::locked`].
+    pub holds_process_lock: Cell<bool>,
     /// The session that the rest belongs to. A forked child inherits the state of its parent's.
     session: Cell<Option<&'static Session>>,
     resume: Cell<Resume>,
@@ -45,6 +49,10 @@ pub struct Cold {
 /// Returns the event's ticks, or 0 if it was not recorded.
 pub fn record_slowly(event: Event<'_>) -> u64 {
     let (writer, stack) = (writer(), stack_address());
+    // An event that the recorder itself has caused is not the program's, and would ask for a lock that is held.
+    if writer.cold.visiting.get() {
+        return 0;
+    }
     // Each new attempt lets pending signals in, so that a stuck disk does not make the program deaf to them.
     while !writer.try_lose(event) {
         let attempt = |guest: &Guest| match process::session(guest) {

@@ -7,6 +7,8 @@ use std::ptr::{null, null_mut};
 
 use rustix::io::Errno;
 
+use super::thread_local::writer;
+
 const PTHREAD_CANCEL_DISABLE: c_int = 1;
 
 unsafe extern "C" {
@@ -28,12 +30,26 @@ pub fn visit<T>(work: impl FnOnce(&Guest) -> T) -> Option<T> {
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut guest.blocked_before);
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel);
+        let was_visiting = writer().cold.visiting.replace(true);
         let result = catch_unwind(AssertUnwindSafe(|| work(&guest)));
+        writer().cold.visiting.set(was_visiting);
         libc::pthread_sigmask(libc::SIG_SETMASK, &guest.blocked_before, null_mut());
         *libc::__errno_location() = errno;
         pthread_setcancelstate(cancel, &mut cancel);
         result.ok()
     }
+}
+
+/// Whether this thread is in a [`visit`]. With signals blocked, the program's code can then only be running because
+/// it has replaced a function that the recorder calls, such as `malloc`.
+pub fn is_visiting() -> bool {
+    writer().cold.visiting.get()
+}
+
+/// Whether the program has more rights than whoever started it and set its environment.
+pub fn is_privileged() -> bool {
+    // SAFETY: it only reads what the kernel passed to the process.
+    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
 }
 
 impl Guest {

@@ -46,6 +46,10 @@ pub fn shared_recorder() -> Option<&'static Interface> {
         libc::dlerror();
         found.filter(|interface| interface.size >= size_of::<Interface>())
     };
+    // Only a look-up that fails allocates, and the program's allocator may record.
+    if FOUND.get().is_none() && super::guest::is_visiting() {
+        return None;
+    }
     *FOUND.get_or_init(|| Box::new(super::guest::visit(|_| look_up()).flatten()))
 }
 
