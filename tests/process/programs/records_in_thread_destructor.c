@@ -1,0 +1,22 @@
+// A thread records from its destructors, in every round of them.
+#include "common.h"
+#include <limits.h>
+
+static pthread_key_t key;
+
+static void destruct(void *value) {
+  long round = (long)value;
+  count("step", round, round + 1);
+  if (round < PTHREAD_DESTRUCTOR_ITERATIONS) pthread_setspecific(key, (void *)(round + 1));
+}
+
+static void *work(void *) {
+  count("step", 0, 1);
+  pthread_setspecific(key, (void *)1);
+  return NULL;
+}
+
+int main(void) {
+  pthread_key_create(&key, destruct);
+  pthread_join(start_thread(work, NULL), NULL);
+}
