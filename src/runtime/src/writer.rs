@@ -50,7 +50,7 @@ pub struct Cold {
 pub fn record_slowly(event: Event<'_>) -> u64 {
     let (writer, stack) = (writer(), stack_address());
     // An event that the recorder itself has caused is not the program's, and would ask for a lock that is held.
-    if writer.cold.visiting.get() {
+    if guest::is_visiting() {
         return 0;
     }
     // Each new attempt lets pending signals in, so that a stuck disk does not make the program deaf to them.
