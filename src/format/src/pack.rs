@@ -21,6 +21,8 @@ pub const MAX_FIELDS: usize = 1 << 12;
 const MAX_BYTES_PER_WORD: usize = 17;
 /// The quick loop works in windows of this many words, for which it can do without bounds checks.
 const WINDOW_WORDS: usize = 63;
+/// The most fields of a call's begin or of one of its details.
+const CALL_FIELDS: usize = 6;
 
 /// A chunk, and what goes with it.
 pub struct Packed<'a> {
@@ -72,7 +74,7 @@ impl Packer {
             // The first event takes the general way, which sets the chunk's time. So do ticks that could wrap around.
             if first_ticks.is_some() && mark.last_ticks < u64::MAX - (CHUNK_WORDS << SHORT_BITS) {
                 let packed = self.pack_common(ring.stretch(mark.position, stop), &mut mark);
-                count += packed;
+                count += packed + self.pack_calls(ring.stretch(mark.position, stop), &mut mark, &mut kinds);
                 if mark.position == stop {
                     break;
                 }
@@ -173,6 +175,52 @@ impl Packer {
         packed
     }
 
+    /// Packs calls with a peer, their details and their ends, up to the first record that is anything else.
+    #[inline(never)]
+    fn pack_calls(&mut self, words: &[AtomicU64], mark: &mut Mark, kinds: &mut u64) -> u64 {
+        let (mut length, mut depth, mut last_ticks) = (self.length, self.depth, mark.last_ticks);
+        let (mut rest, mut count, mut seen) = (words, 0, 0);
+        while let [word, tail @ ..] = rest {
+            let word = word.load(Relaxed);
+            let head = Head(word as u32);
+            let (fields, after) = match head.kind() {
+                None if head.0 == self.open[depth] && depth > 0 => (&[][..], tail),
+                Some(kind::BEGIN_WITH_PEER..=kind::RECEIVED_PAUSED)
+                    if (1..=CALL_FIELDS.min(tail.len())).contains(&head.fields()) =>
+                {
+                    tail.split_at(head.fields())
+                }
+                _ => break,
+            };
+            let ticks = mark.clock_ticks.wrapping_add(word >> 32).max(last_ticks);
+            let delta = ticks - last_ticks;
+            (last_ticks, rest) = (ticks, after);
+
+            let out: &mut [u8; 256] = self.bytes[length..].first_chunk_mut().expect("sized for a whole chunk");
+            let long = delta >> SHORT_BITS;
+            let first = (delta as u32) << 3 | head.op() | if long == 0 { 0 } else { LONG };
+            out[..2].copy_from_slice(&(first as u16).to_le_bytes());
+            let mut used = if long == 0 { 2 } else { put_in_window(out, 2, long) };
+            if let Some(kind) = head.kind() {
+                used = put_in_window(out, used, kind.into());
+                used = put_in_window(out, used, fields.len() as u64);
+                used = fields.iter().fold(used, |used, field| put_in_window(out, used, field.load(Relaxed)));
+                seen |= 1 << kind;
+                if kind == kind::BEGIN_WITH_PEER {
+                    (depth, count) = (depth + 1, count + 1);
+                    self.open[depth] = Head::named(op::END, fields[0].load(Relaxed) as u32).0;
+                }
+            } else {
+                (depth, count) = (depth - 1, count + 1);
+            }
+            length += usize::from(used);
+        }
+        (self.length, self.depth, mark.last_ticks) = (length, depth, last_ticks);
+        mark.position += (words.len() - rest.len()) as u64;
+        *kinds |= seen;
+        count
+    }
+
     fn pack_any(&mut self, head: Head, delta: u64, field: impl Fn(usize) -> u64) {
         let named_end = head.op() == op::END && head.0 != self.open[self.depth];
         let op = if named_end { op::EXTENDED } else { head.op() };
@@ -210,4 +258,16 @@ impl Packer {
         self.bytes[self.length] = value as u8;
         self.length += 1;
     }
+}
+
+/// [`Packer::put`] without bounds checks. Returns where the next value goes.
+#[inline(always)]
+fn put_in_window(out: &mut [u8; 256], mut at: u8, mut value: u64) -> u8 {
+    while value >= 0x80 {
+        std::hint::cold_path();
+        out[usize::from(at)] = value as u8 | 0x80;
+        (at, value) = (at + 1, value >> 7);
+    }
+    out[usize::from(at)] = value as u8;
+    at + 1
 }
