@@ -52,8 +52,8 @@ def test_a_full_disk(size, start):
 def test_a_full_disk_leaves_the_start_of_the_trace_whole():
     with small_disk("1200k") as within:
         run(*within, build("counts"), 4 * RINGFUL, env=OUTPUT, status=7)
+        assert_accounts_for(4 * RINGFUL, "No space left on device", within)
         values = numbered(within=within)["step"]
-        assert RINGFUL < len(values) < 4 * RINGFUL
         assert values == up_to(len(values))
 
 
