@@ -22,7 +22,7 @@ pub mod kind {
     pub const SKIP: u8 = 0;
     /// Ring only: ticks, monotonic ns, wall ns. Later records count their time from these ticks.
     pub const CLOCK: u8 = 1;
-    /// Chunks only: name. An end that is not that of the chunk's innermost begin.
+    /// Name (arguments). An end that has arguments, or that is not that of its chunk's innermost begin.
     pub const NAMED_END: u8 = 2;
     /// Name, [`from_float`](super::from_float) of the value.
     pub const COUNTER: u8 = 3;
@@ -49,6 +49,10 @@ pub mod kind {
     pub const SENT_PAUSED: u8 = 15;
     /// Communicator, peer, tag, ticks when posted, order among equal postings: the same for a receive.
     pub const RECEIVED_PAUSED: u8 = 16;
+    /// Name, arguments.
+    pub const BEGIN_WITH_ARGUMENTS: u8 = 17;
+    /// An event of any phase, as [`crate::general`] describes.
+    pub const GENERAL: u8 = 18;
 }
 
 /// The peer or tag of a wildcard receive.
@@ -96,12 +100,18 @@ impl Head {
     }
 
     pub const fn is_begin(self) -> bool {
-        self.op() == op::BEGIN || matches!(self.kind(), Some(kind::BEGIN_WITH_PEER))
+        self.op() == op::BEGIN || matches!(self.kind(), Some(kind::BEGIN_WITH_PEER | kind::BEGIN_WITH_ARGUMENTS))
+    }
+
+    pub const fn is_end(self) -> bool {
+        self.op() == op::END || matches!(self.kind(), Some(kind::NAMED_END))
     }
 
     /// Whether this counts as one of the program's events, rather than as a detail of one or a mark of kymo's.
     pub const fn is_counted(self) -> bool {
-        matches!(self.kind(), None | Some(kind::COUNTER | kind::COMPLETE | kind::BEGIN_WITH_PEER))
+        self.is_begin()
+            || self.is_end()
+            || matches!(self.kind(), None | Some(kind::COUNTER | kind::COMPLETE | kind::GENERAL))
     }
 }
 

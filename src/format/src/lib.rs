@@ -5,6 +5,7 @@
 
 pub mod event;
 pub mod fold;
+pub mod general;
 pub mod members;
 pub mod nesting;
 pub mod owner;

@@ -129,6 +129,15 @@ pub struct Loss {
     pub total: u64,
 }
 
+/// Where in the program's source a name is used. The first for a name holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Location<'a> {
+    pub name: u32,
+    #[serde(borrow)]
+    pub file: Cow<'a, str>,
+    pub line: u32,
+}
+
 /// Trouble that the recorder met, as a sentence for the user.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Note<'a> {
@@ -187,6 +196,7 @@ macro_rules! records {
 records! {
     "kymo" => Header(Box<Header>),
     "name" => Name(Name<'a>),
+    "location" => Location(Location<'a>),
     "thread" => Thread(Thread),
     "clock" => Clock(ClockPair),
     "chunk" => Chunk(Chunk<'a>),

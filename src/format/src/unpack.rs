@@ -63,8 +63,8 @@ impl Unpacker {
         }
         let name = self.fields.first().map_or(0, |&name| name as u32);
         match kind {
-            kind::NAMED_END => return Ok(Raw::End(name)),
-            kind::BEGIN_WITH_PEER => self.open.push(name),
+            kind::NAMED_END if count <= 1 => return Ok(Raw::End(name)),
+            kind::BEGIN_WITH_PEER | kind::BEGIN_WITH_ARGUMENTS => self.open.push(name),
             _ => {}
         }
         Ok(Raw::Extended(kind, &self.fields))

@@ -23,7 +23,10 @@ fn store_all(writer: &mut Writer, steps: &[Step]) -> Vec<u8> {
 
 fn is_counted(event: &Event) -> bool {
     match event {
-        Event::Extended(other, _) => [kind::COUNTER, kind::COMPLETE, kind::BEGIN_WITH_PEER].contains(other),
+        Event::Extended(other, _) => {
+            use kind::*;
+            [COUNTER, COMPLETE, BEGIN_WITH_PEER, BEGIN_WITH_ARGUMENTS, NAMED_END, GENERAL].contains(other)
+        }
         _ => true,
     }
 }

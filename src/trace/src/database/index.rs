@@ -170,7 +170,7 @@ impl Index {
     fn add(&mut self, record: Record<'_>, place: (u64, u32, bool), definitions: &Definitions) -> Result<()> {
         self.has_ended |= matches!(record, Record::End(_));
         match record {
-            Record::Header(_) => {}
+            Record::Header(_) | Record::Location(_) => {}
             Record::Name(name) => self.names.push((name.id, definitions.name(name))),
             Record::Thread(thread) => self.threads.entry(thread.id).or_default().tid = thread.tid,
             Record::Clock(pair) | Record::End(pair) => self.add_reading(pair.ticks, pair.monotonic_ns),

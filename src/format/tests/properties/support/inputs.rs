@@ -40,12 +40,18 @@ fn gap() -> impl Strategy<Value = i64> {
 }
 
 fn event() -> impl Strategy<Value = Event> {
-    let other_kind = prop_oneof![kind::COUNTER..kind::BEGIN_WITH_PEER, kind::SENT..=u8::MAX];
+    let other_kind = prop_oneof![
+        kind::COUNTER..kind::BEGIN_WITH_PEER,
+        kind::SENT..kind::BEGIN_WITH_ARGUMENTS,
+        kind::GENERAL..=u8::MAX
+    ];
     prop_oneof![
         6 => name().prop_map(Event::Begin),
         6 => name().prop_map(Event::End),
         1 => name().prop_map(Event::Instant),
         1 => (name(), number()).prop_map(|(name, tag)| Event::Extended(kind::BEGIN_WITH_PEER, vec![name.into(), 1, 2, tag])),
+        1 => (select(&[kind::BEGIN_WITH_ARGUMENTS, kind::NAMED_END]), name(), number())
+            .prop_map(|(kind, name, value)| Event::Extended(kind, vec![name.into(), 8, value])),
         1 => (other_kind, vec(number(), 0..7)).prop_map(|(kind, fields)| Event::Extended(kind, fields)),
     ]
 }
