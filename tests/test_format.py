@@ -177,10 +177,10 @@ def test_fields_that_a_later_version_adds_to_an_event_are_skipped():
     database, _ = copy("mpi")
     send = next(number for number, text in database.names.items() if text == "MPI_Send")
     # A call that sends 64 bytes to rank 1 with tag 7, and holds a counter of 2.0.
-    call = {11: [send, 1, 2, 14], 12: [64, 1, 2, 14], 3: [send, 0x40], 2: [send]}
+    call = {11: [send, 1, 2, 14], 12: [64, 1, 2, 14], 3: [send, 0x40]}
 
     def dump_with(*more):
-        events = b"".join(extended_event(kind, *fields, *more) for kind, fields in call.items())
+        events = b"".join(extended_event(kind, *fields, *more) for kind, fields in call.items()) + b"\1\0"
         change = {"events": events, "kinds": sum(1 << kind for kind in call), "count": 3}
         rewrite(database, lambda kind, body: [(kind, body | change if kind == "chunk" else body)])
         return dump()

@@ -31,9 +31,13 @@ EXTENDED = {
     14: ("collective", ["communicator", "sent", "received", "root"]),
     15: ("sent_paused", ["communicator", "peer", "tag"]),
     16: ("received_paused", ["communicator", "peer", "tag", "posted", "order"]),
+    17: ("begin", ["name"]),
+    18: ("general", ["name", "code"]),
 }
+# The fields of these kinds go on past the named ones. They are kept undecoded, as "rest".
+OPEN_ENDED = (2, 17, 18)
 ENVELOPE = ("communicator", "peer", "tag")
-COUNTED = ("begin", "end", "instant", "counter", "complete")
+COUNTED = ("begin", "end", "instant", "counter", "complete", "general")
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,8 @@ def unpack(chunk: dict) -> Iterator[tuple[int, str, dict]]:
                 continue
             kind, names = EXTENDED[number]
             fields = {field: field_value(field, value) for field, value in zip(names, numbers, strict=False)}
+            if number in OPEN_ENDED and len(numbers) > len(names):
+                fields["rest"] = numbers[len(names) :]
         else:
             kind = OPS[head & 3]
             fields = {"name": begun.pop() if kind == "end" else varint(stream)}

@@ -2,9 +2,11 @@
 
 #![no_main]
 
+use kymo_format::event::kind;
+use kymo_format::general::General;
 use kymo_format::record::{FRAME_PREFIX_BYTES, Record, header_version};
 use kymo_format::scan::{Item, Scanner};
-use kymo_format::unpack::Unpacker;
+use kymo_format::unpack::{Raw, Unpacker};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     scan(input);
@@ -36,9 +38,14 @@ fn decode(content: &[u8]) {
         Record::Header(header) => assert!(version.is_none_or(|version| version == header.version)),
         Record::Chunk(chunk) => {
             let mut previous = chunk.first_ticks;
-            let _ = Unpacker::default().unpack(chunk, |ticks, _| {
+            let _ = Unpacker::default().unpack(chunk, |ticks, event| {
                 assert!(ticks >= previous);
                 previous = ticks;
+                if let Raw::Extended(kind::GENERAL, fields) = event
+                    && let Ok(Some((_, arguments))) = General::decode(fields)
+                {
+                    assert!(arguments.map(|(_, value)| value.fields()).sum::<usize>() <= fields.len() - 2);
+                }
             });
         }
         _ => {}
