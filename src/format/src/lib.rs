@@ -3,6 +3,7 @@
 //! An event starts as words in a [`ring`], is [`pack`]ed into a chunk, and is stored as a [`record`] of a database.
 //! Readers [`scan`] the records, [`fold`] in what a [`ring_file`] still holds, and [`unpack`] the chunks.
 
+pub mod dasf;
 pub mod event;
 pub mod fold;
 pub mod general;
