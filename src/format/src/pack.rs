@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::Malformed;
 use crate::event::{Head, kind, op};
 use crate::record::{Chunk, ClockPair, Record};
-use crate::ring::{AtomicU64, Mark, Ring};
+use crate::ring::{AtomicU64, Mark, Ring, prefetch};
 
 pub(crate) const LONG: u32 = 4;
 pub(crate) const SHORT_BITS: u32 = 13;
@@ -21,7 +21,7 @@ pub const MAX_FIELDS: usize = 1 << 12;
 const MAX_BYTES_PER_WORD: usize = 17;
 /// The quick loop works in windows of this many words, for which it can do without bounds checks.
 const WINDOW_WORDS: usize = 63;
-/// The most fields of a call's begin or of one of its details.
+/// The most fields of a call's detail.
 const CALL_FIELDS: usize = 6;
 
 /// A chunk, and what goes with it.
@@ -47,15 +47,17 @@ impl Packed<'_> {
 pub struct Packer {
     bytes: Box<[u8]>,
     length: usize,
-    /// The heads that would end the regions begun in this chunk, over a bottom entry that no end equals.
-    open: Box<[u32]>,
+    /// The heads that would end the regions begun in this chunk, over a window's worth that no head equals.
+    open: Box<[u64]>,
     depth: usize,
 }
 
 impl Default for Packer {
     fn default() -> Self {
-        let words = CHUNK_WORDS as usize + MAX_FIELDS + 256;
-        Self { bytes: vec![0; words * MAX_BYTES_PER_WORD].into(), length: 0, open: vec![0; words].into(), depth: 0 }
+        let words = CHUNK_WORDS as usize + MAX_FIELDS + 512;
+        let mut open = vec![0; words];
+        open[..=WINDOW_WORDS].fill(u64::MAX);
+        Self { bytes: vec![0; words * MAX_BYTES_PER_WORD].into(), length: 0, open: open.into(), depth: 0 }
     }
 }
 
@@ -66,7 +68,7 @@ impl Packer {
         if words.and_then(|words| from.thread_position.checked_add(words)).is_none() {
             return Err(Malformed("a ring's positions contradict each other"));
         }
-        (self.length, self.depth) = (0, 0);
+        (self.length, self.depth) = (0, WINDOW_WORDS);
         let stop = end.min(from.position.saturating_add(CHUNK_WORDS));
         let mut mark = from;
         let (mut first_ticks, mut clock, mut count, mut kinds) = (None, None, 0, 0u64);
@@ -124,45 +126,40 @@ impl Packer {
     fn pack_common(&mut self, words: &[AtomicU64], mark: &mut Mark) -> u64 {
         let mut previous = mark.last_ticks.wrapping_sub(mark.clock_ticks);
         let mut depth = self.depth;
-        let mut innermost = self.open[depth];
         let mut packed = 0;
         for window in words.chunks(WINDOW_WORDS) {
-            let out: &mut [u8; 260] = self.bytes[self.length..].first_chunk_mut().expect("sized for a whole chunk");
-            let mut used = 0u8;
-            let mut rest = window;
+            // The words are in the writer's cache, too far off to wait for line by line.
+            (0..8).for_each(|line| prefetch(window.as_ptr(), 256 + 8 * line));
+            let out: &mut [u8; 264] = self.bytes[self.length..].first_chunk_mut().expect("sized for a whole chunk");
+            // A window can't go further up or down the stack than it has words.
+            let bottom = depth - WINDOW_WORDS;
+            let open: &mut [u64; 256] = self.open[bottom..].first_chunk_mut().expect("sized for a whole chunk");
+            let (mut used, mut level, mut rest) = (0u8, WINDOW_WORDS as u8, window);
             while let [word, tail @ ..] = rest {
                 let word = word.load(Relaxed);
                 let (head, delta) = (word as u32, (word >> 32).wrapping_sub(previous));
                 if delta >> SHORT_BITS != 0 {
                     break;
                 }
-                let at = usize::from(used);
-                let time = (delta as u32) << 3;
-                if head == innermost && head != 0 {
+                let (at, time) = (usize::from(used), (delta as u32) << 3);
+                if u64::from(head) == open[usize::from(level)] {
                     out[at..at + 2].copy_from_slice(&((time | op::END) as u16).to_le_bytes());
-                    used += 2;
-                    depth -= 1;
-                    innermost = self.open[depth];
-                    previous = word >> 32;
-                    rest = tail;
-                    continue;
-                }
-                let name = Head(head).name();
-                let (varint, bytes) = if head & !(0x7f << 2) == op::BEGIN {
-                    (name, 3)
-                } else if head & !(0x3fff << 2) == op::BEGIN {
-                    (name & 0x7f | 0x80 | (name >> 7) << 8, 4)
+                    (used, level) = (used + 2, level - 1);
                 } else {
-                    break;
-                };
-                out[at..at + 4].copy_from_slice(&(time | varint << 16).to_le_bytes());
-                used += bytes;
-                depth += 1;
-                innermost = head | op::END;
-                self.open[depth] = innermost;
-                previous = word >> 32;
-                rest = tail;
+                    let (varint, bytes) = if head & !(0x7f << 2) == op::BEGIN {
+                        (Head(head).name(), 3)
+                    } else if head & !(0x3fff << 2) == op::BEGIN {
+                        (Head(head).name() & 0x7f | 0x80 | (Head(head).name() >> 7) << 8, 4)
+                    } else {
+                        break;
+                    };
+                    out[at..at + 4].copy_from_slice(&(time | varint << 16).to_le_bytes());
+                    (used, level) = (used + bytes, level + 1);
+                    open[usize::from(level)] = (head | op::END).into();
+                }
+                (previous, rest) = (word >> 32, tail);
             }
+            depth = bottom + usize::from(level);
             self.length += usize::from(used);
             packed += (window.len() - rest.len()) as u64;
             if !rest.is_empty() {
@@ -178,42 +175,38 @@ impl Packer {
     /// Packs calls with a peer, their details and their ends, up to the first record that is anything else.
     #[inline(never)]
     fn pack_calls(&mut self, words: &[AtomicU64], mark: &mut Mark, kinds: &mut u64) -> u64 {
+        const BEGIN: Head = Head::extended(kind::BEGIN_WITH_PEER, 4);
+        const SENT: Head = Head::extended(kind::SENT, 1);
+        const RECEIVED: Head = Head::extended(kind::RECEIVED, 1);
+        let (bytes, open, clock_ticks) = (&mut *self.bytes, &mut *self.open, mark.clock_ticks);
         let (mut length, mut depth, mut last_ticks) = (self.length, self.depth, mark.last_ticks);
         let (mut rest, mut count, mut seen) = (words, 0, 0);
         while let [word, tail @ ..] = rest {
             let word = word.load(Relaxed);
             let head = Head(word as u32);
-            let (fields, after) = match head.kind() {
-                None if head.0 == self.open[depth] && depth > 0 => (&[][..], tail),
-                Some(kind::BEGIN_WITH_PEER..=kind::RECEIVED_PAUSED)
-                    if (1..=CALL_FIELDS.min(tail.len())).contains(&head.fields()) =>
-                {
-                    tail.split_at(head.fields())
-                }
-                _ => break,
-            };
-            let ticks = mark.clock_ticks.wrapping_add(word >> 32).max(last_ticks);
-            let delta = ticks - last_ticks;
-            (last_ticks, rest) = (ticks, after);
-
-            let out: &mut [u8; 256] = self.bytes[length..].first_chunk_mut().expect("sized for a whole chunk");
-            let long = delta >> SHORT_BITS;
-            let first = (delta as u32) << 3 | head.op() | if long == 0 { 0 } else { LONG };
-            out[..2].copy_from_slice(&(first as u16).to_le_bytes());
-            let mut used = if long == 0 { 2 } else { put_in_window(out, 2, long) };
-            if let Some(kind) = head.kind() {
-                used = put_in_window(out, used, kind.into());
-                used = put_in_window(out, used, fields.len() as u64);
-                used = fields.iter().fold(used, |used, field| put_in_window(out, used, field.load(Relaxed)));
-                seen |= 1 << kind;
-                if kind == kind::BEGIN_WITH_PEER {
-                    (depth, count) = (depth + 1, count + 1);
-                    self.open[depth] = Head::named(op::END, fields[0].load(Relaxed) as u32).0;
-                }
-            } else {
+            let ticks = clock_ticks.wrapping_add(word >> 32).max(last_ticks);
+            let out: &mut [u8; 260] = bytes[length..].first_chunk_mut().expect("sized for a whole chunk");
+            // The usual shapes have arms of their own, in which the loop over their fields unrolls.
+            let (used, fields) = if u64::from(head.0) == open[depth] {
                 (depth, count) = (depth - 1, count + 1);
-            }
-            length += usize::from(used);
+                (put_time(out, op::END, ticks - last_ticks), 0)
+            } else if let (BEGIN, Some(fields)) = (head, tail.first_chunk::<4>()) {
+                (depth, count, seen) = (depth + 1, count + 1, seen | 1 << kind::BEGIN_WITH_PEER);
+                open[depth] = Head::named(op::END, fields[0].load(Relaxed) as u32).0.into();
+                (put_extended(out, kind::BEGIN_WITH_PEER, ticks - last_ticks, fields), 4)
+            } else if let (SENT | RECEIVED, Some(fields)) = (head, tail.first_chunk::<1>()) {
+                let kind = if head == SENT { kind::SENT } else { kind::RECEIVED };
+                seen |= 1 << kind;
+                (put_extended(out, kind, ticks - last_ticks, fields), 1)
+            } else if let Some(kind @ kind::SENT..=kind::RECEIVED_PAUSED) = head.kind()
+                && let Some(fields) = tail.get(..head.fields()).filter(|fields| fields.len() <= CALL_FIELDS)
+            {
+                seen |= 1 << kind;
+                (put_extended(out, kind, ticks - last_ticks, fields), fields.len())
+            } else {
+                break;
+            };
+            (length, last_ticks, rest) = (length + usize::from(used), ticks, &tail[fields..]);
         }
         (self.length, self.depth, mark.last_ticks) = (length, depth, last_ticks);
         mark.position += (words.len() - rest.len()) as u64;
@@ -222,7 +215,7 @@ impl Packer {
     }
 
     fn pack_any(&mut self, head: Head, delta: u64, field: impl Fn(usize) -> u64) {
-        let named_end = head.op() == op::END && head.0 != self.open[self.depth];
+        let named_end = head.op() == op::END && u64::from(head.0) != self.open[self.depth];
         let op = if named_end { op::EXTENDED } else { head.op() };
         let long = delta >> SHORT_BITS;
         let first = (delta as u32) << 3 | op | if long == 0 { 0 } else { LONG };
@@ -244,7 +237,7 @@ impl Packer {
         }
         if head.is_begin() {
             self.depth += 1;
-            self.open[self.depth] = Head::named(op::END, if op == op::BEGIN { name } else { field(0) } as u32).0;
+            self.open[self.depth] = Head::named(op::END, if op == op::BEGIN { name } else { field(0) } as u32).0.into();
         }
     }
 
@@ -260,9 +253,25 @@ impl Packer {
     }
 }
 
-/// [`Packer::put`] without bounds checks. Returns where the next value goes.
+// These write at the start of a window, with no bounds checks, and return how much of it they have used.
+
 #[inline(always)]
-fn put_in_window(out: &mut [u8; 256], mut at: u8, mut value: u64) -> u8 {
+fn put_time(out: &mut [u8; 260], op: u32, delta: u64) -> u8 {
+    let long = delta >> SHORT_BITS;
+    let first = (delta as u32) << 3 | op | if long == 0 { 0 } else { LONG };
+    out[..2].copy_from_slice(&(first as u16).to_le_bytes());
+    if long == 0 { 2 } else { put_varint(out, 2, long) }
+}
+
+#[inline(always)]
+fn put_extended(out: &mut [u8; 260], kind: u8, delta: u64, fields: &[AtomicU64]) -> u8 {
+    let used = put_time(out, op::EXTENDED, delta);
+    out[usize::from(used)..][..2].copy_from_slice(&[kind, fields.len() as u8]);
+    fields.iter().fold(used + 2, |used, field| put_varint(out, used, field.load(Relaxed)))
+}
+
+#[inline(always)]
+fn put_varint(out: &mut [u8; 260], mut at: u8, mut value: u64) -> u8 {
     while value >= 0x80 {
         std::hint::cold_path();
         out[usize::from(at)] = value as u8 | 0x80;

@@ -74,6 +74,11 @@ impl<'a> Ring<'a> {
         self.control[HEAD].load(Relaxed)
     }
 
+    /// For a writer that does without [`Self::head`] and [`Self::publish`]: the word that they load and store.
+    pub fn head_word(&self) -> &'a AtomicU64 {
+        &self.control[HEAD]
+    }
+
     /// For the writer: the first position that it may not write yet.
     pub fn room_until(&self) -> u64 {
         self.mark().position + self.capacity()
@@ -157,8 +162,8 @@ impl<'a> Ring<'a> {
         self.slot(position).load(Relaxed)
     }
 
-    /// For the consumer: the words from `position` up to `end` or to the end of the memory, whichever comes first.
-    pub(crate) fn stretch(&self, position: u64, end: u64) -> &'a [AtomicU64] {
+    /// The words from `position` up to `end` or to the end of the memory, whichever comes first.
+    pub fn stretch(&self, position: u64, end: u64) -> &'a [AtomicU64] {
         let rest = &self.words[position as usize & (self.words.len() - 1)..];
         &rest[..rest.len().min((end - position) as usize)]
     }
@@ -193,5 +198,16 @@ impl<'a> Ring<'a> {
             word.store(value, Relaxed);
         }
         self.control[MARK_COUNT].store(count, Release);
+    }
+}
+
+/// Asks for the word `ahead` words after `word`, which need not exist, so that it is in the cache when it is needed.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+pub fn prefetch(word: *const AtomicU64, ahead: usize) {
+    // SAFETY: every x86-64 processor has the instruction, and it is only a hint, which may name any address.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(word.wrapping_add(ahead).cast());
     }
 }

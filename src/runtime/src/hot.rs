@@ -12,7 +12,8 @@ use kymo_format::ring::MAX_INTERRUPTIBLE_WORDS;
 use crate::boundary::clock::Clock;
 use crate::boundary::fork::UNFORKED;
 use crate::boundary::interface::shared_recorder;
-use crate::boundary::thread_local::{Lease, stack_address, writer, writer_with_key};
+use crate::boundary::lease::Lease;
+use crate::boundary::thread_local::{stack_address, writer, writer_with_key};
 use crate::rings::Slot;
 use crate::session::Session;
 use crate::writer::Cold;
@@ -37,8 +38,6 @@ pub struct Writer {
     /// The ticks of the ring's last Clock record, from which the lease runs.
     pub clock_ticks: Cell<u64>,
     pub lease: Lease,
-    /// The ring position from which the slow path must be taken.
-    pub limit: Cell<u64>,
     pub slot: Cell<Option<&'static Slot>>,
     pub cold: Cold,
 }
@@ -66,13 +65,9 @@ impl Writer {
 
     #[inline(always)]
     fn try_store(&self, offset: u64, event: Event<'_>) -> Option<()> {
-        let fields = event.fields.len() as u64;
-        if let Some(ring) = self.lease.ring_at(offset)
-            && let head = ring.head()
-            && head + fields < self.limit.get()
-            && fields < MAX_INTERRUPTIBLE_WORDS
+        if (event.fields.len() as u64) < MAX_INTERRUPTIBLE_WORDS
+            && let Some(()) = self.lease.try_append(offset, event.head.word(offset as u32), event.fields)
         {
-            ring.publish(ring.write(head, event.head.word(offset as u32), event.fields));
             return Some(());
         }
         cold_path();

@@ -155,7 +155,6 @@ impl Writer {
         // A killed process's last times are extrapolated from its clock readings, so young ones read more often.
         let age = pair.ticks.saturating_sub(session.origin.ticks);
         self.lease.grant(slot.ring, age.saturating_mul(4).clamp(1 << 16, 1 << 31));
-        self.limit.set(slot.ring.room_until().min(slot.ring.head() + slot.ring.capacity() / 2));
         self.key.set(hot::key(ticket, session.clock));
         Some(ticks)
     }

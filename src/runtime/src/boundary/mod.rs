@@ -7,6 +7,7 @@ pub mod fork;
 pub mod guest;
 pub mod hooks;
 pub mod interface;
+pub mod lease;
 pub mod mapping;
 #[cfg(feature = "shared")]
 mod probe_api;

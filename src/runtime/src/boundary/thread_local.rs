@@ -5,10 +5,6 @@
 //! Nearly always the loader picks a fixed offset from the thread pointer, and the hot path then uses that directly.
 
 use std::arch::asm;
-use std::cell::Cell;
-use std::mem::MaybeUninit;
-
-use kymo_format::ring::Ring;
 
 #[cfg(target_arch = "x86_64")]
 pub use descriptor::{find_fixed_offset, writer, writer_with_key};
@@ -132,33 +128,4 @@ pub fn stack_address() -> u64 {
         asm!("mov {}, sp", out(reg) address, options(nomem, nostack, pure, preserves_flags));
     }
     address
-}
-
-/// The ring of the hot path, and the time for which it may be used. Zeros are valid, and allow nothing.
-pub struct Lease {
-    ring: Cell<MaybeUninit<Ring<'static>>>,
-    span: Cell<u64>,
-}
-
-impl Lease {
-    /// Signals must be blocked.
-    pub fn grant(&self, ring: Ring<'static>, span: u64) {
-        self.ring.set(MaybeUninit::new(ring));
-        self.span.set(span);
-    }
-
-    pub fn revoke(&self) {
-        self.span.set(0);
-    }
-
-    /// The ring, if the lease still holds this many ticks after its start.
-    #[inline(always)]
-    pub fn ring_at(&self, offset: u64) -> Option<Ring<'static>> {
-        // SAFETY: the span is above 0 only after `grant`, and `Ring::new` has checked the capacity.
-        (offset < self.span.get()).then(|| unsafe {
-            let ring = self.ring.get().assume_init();
-            std::hint::assert_unchecked(ring.capacity() != 0);
-            ring
-        })
-    }
 }
