@@ -39,7 +39,7 @@ pub fn caveats(trace: &Trace) -> Vec<String> {
         format!("{}: {sentence}", numbered(if are_ranks { "rank" } else { "process" }, &spans(tasks.into_iter())))
     });
     sentences.extend(trace.unreadable.iter().cloned().chain(of_processes));
-    sentences.extend(trace.skipped.iter().map(|refusal| format!("left out {refusal}")));
+    sentences.extend(trace.remarks.iter().cloned());
     if let Some(more @ 2..) = sentences.len().checked_sub(MOST_SENTENCES) {
         sentences.truncate(MOST_SENTENCES);
         sentences.push(format!("{more} more warnings"));

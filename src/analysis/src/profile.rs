@@ -1,5 +1,7 @@
 //! Calls and time by region, summed over all threads.
 
+use std::collections::HashMap;
+
 use kymo_format::nesting::Nesting;
 use kymo_format::totals::{Sums, Timer};
 use kymo_trace::{Consumer, Event, Result, Thread, Trace, What};
@@ -22,6 +24,10 @@ pub struct Region<'a> {
     pub calls: u64,
     pub inclusive_ns: u64,
     pub exclusive_ns: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
 }
 
 struct Summer<'a> {
@@ -73,15 +79,18 @@ impl<'a> Profile<'a> {
         for (name, more) in from_timelines.chain(totals.flat_map(|totals| totals.regions.iter().copied())) {
             sums[name as usize].add(more);
         }
-        let mut regions: Vec<Region<'_>> = (trace.names.iter().zip(sums))
-            .filter(|(_, sums)| sums.calls > 0)
-            .map(|(name, Sums { calls, inclusive, exclusive })| Region {
-                name: &name.text,
-                calls,
-                inclusive_ns: inclusive,
-                exclusive_ns: exclusive,
-            })
-            .collect();
+        // One name may come in several categories.
+        let mut by_text = HashMap::<&str, (Sums, Option<&(String, u32)>)>::new();
+        for (name, more) in trace.names.iter().zip(sums).filter(|(_, sums)| sums.calls > 0) {
+            let (sums, location) = by_text.entry(&name.text).or_default();
+            sums.add(more);
+            *location = location.or(name.location.as_ref());
+        }
+        let region = |(name, (Sums { calls, inclusive, exclusive }, location)): (_, (_, Option<&'a (String, u32)>))| {
+            let (file, line) = location.map(|(file, line)| (file.as_str(), *line)).unzip();
+            Region { name, calls, inclusive_ns: inclusive, exclusive_ns: exclusive, file, line }
+        };
+        let mut regions: Vec<Region<'_>> = by_text.into_iter().map(region).collect();
         regions.sort_by_key(|region| (std::cmp::Reverse(region.exclusive_ns), region.name));
         // Past the size budget a thread's end is not recorded, only its process's.
         let life = |thread: &Thread| match &trace.processes[thread.process] {

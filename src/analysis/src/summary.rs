@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kymo_trace::messages::{self, Matcher};
-use kymo_trace::{Closing, Consumer, Ending, Event, NameId, Peer, Process, Result, Run, Thread, Trace, What};
+use kymo_trace::{Closing, Consumer, Ending, Event, Format, NameId, Peer, Process, Result, Run, Thread, Trace, What};
 use serde::Serialize;
 
 use crate::caveats::{caveats, is_complete, missing_ranks};
@@ -14,6 +14,7 @@ const MOST_OPEN_REGIONS: usize = 64;
 
 #[derive(Serialize)]
 pub struct Summary<'a> {
+    pub format: Format,
     pub run: &'a Run,
     pub other_runs: &'a [Run],
     /// In a job, only its ranks.
@@ -25,6 +26,8 @@ pub struct Summary<'a> {
     pub events: u64,
     pub lost_events: u64,
     pub complete: bool,
+    /// The input's own time at the start.
+    pub origin_ns: i64,
     pub duration_ns: u64,
     pub messages: u64,
     pub unmatched_messages: u64,
@@ -68,6 +71,8 @@ pub struct OpenRegions<'a> {
 #[derive(Serialize)]
 pub struct ProcessFacts<'a> {
     pub process: u32,
+    /// What the program called it.
+    pub name: Option<String>,
     pub host: &'a str,
     pub pid: u32,
     pub command: &'a [String],
@@ -94,6 +99,8 @@ impl<'a> Summary<'a> {
         let processes = trace.processes.iter().filter(is_counted).count();
         let totals = trace.processes.iter().filter_map(|process| process.totals.as_ref());
         Ok(Self {
+            format: trace.format,
+            origin_ns: trace.origin,
             run: &trace.run,
             other_runs: &trace.other_runs,
             processes,
@@ -126,7 +133,18 @@ impl<'a> Summary<'a> {
 impl<'a> ProcessFacts<'a> {
     fn of(process: &'a Process) -> Self {
         let Process { task, pid, ending, events, lost_events, ref host, ref command, ref clock, .. } = *process;
-        Self { process: task, host, pid, command, clock, ending, threads: process.threads.len(), events, lost_events }
+        Self {
+            process: task,
+            name: process.identity.name(),
+            host,
+            pid,
+            command,
+            clock,
+            ending,
+            threads: process.threads.len(),
+            events,
+            lost_events,
+        }
     }
 }
 
@@ -212,7 +230,8 @@ impl Consumer for Checker<'_> {
         let process = &self.trace.processes[thread.process];
         let mut who = self.trace.describe_task(thread.task);
         if process.threads.len() > 1 {
-            who = format!("thread {} of {who}", thread.number);
+            let name = self.trace.thread_identities[thread.index].name().map(|name| format!(" ({name})"));
+            who = format!("thread {}{} of {who}", thread.number, name.unwrap_or_default());
         }
         let places = interrupted.iter().enumerate().map(|(outwards, &(name, peer))| {
             format!("{} {}{}", if outwards == 0 { "in" } else { "inside" }, text(name), peer_phrase(text(name), peer))

@@ -9,7 +9,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use kymo_analysis::caveats::caveats;
 use kymo_analysis::profile::Profile;
 use kymo_analysis::summary::Summary;
-use kymo_export::{chrome, dump, info, paraver, report, tables};
+use kymo_export::{chrome, dasf, dump, info, paraver, report, tables};
 use kymo_trace::{At, Progress, Silent, Trace};
 
 use crate::progress::Bar;
@@ -62,7 +62,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Input {
-    /// A trace directory, or one database
+    /// A trace directory, one database, a DASF file or Chrome JSON
     trace: PathBuf,
     /// Which of the directory's runs to read, by its id [default: the newest]
     #[arg(long, value_name = "ID")]
@@ -79,6 +79,8 @@ pub enum Format {
     Csv,
     /// Trace Event JSON, for Perfetto and Chrome
     Chrome,
+    /// DASF's event database
+    Dasf,
 }
 
 impl Input {
@@ -135,6 +137,7 @@ fn convert(trace: &Trace, format: Format, output: &Path, bar: &Bar) -> Result<()
     let for_viewer = match format {
         Format::Hdf5 => tables::hdf5::write(trace, output, &carried::hdf5_plugin()?).map(|()| None),
         Format::Csv => tables::csv::write(trace, output).map(|()| None),
+        Format::Dasf => dasf::write(trace, output).map(|()| None),
         Format::Prv => paraver::write(trace, output).map(|()| Some(paraver::records_path(output))),
         Format::Chrome => chrome::write(trace, output).map(|()| Some(output.into())),
     }?;

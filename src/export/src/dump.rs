@@ -3,20 +3,35 @@
 use std::io::Write;
 use std::path::Path;
 
-use kymo_trace::{Closing, Consumer, Event, NameId, Peer, Result, Thread, Trace, Transfer, What};
+use kymo_trace::{Closing, Consumer, Event, Name, NameId, Peer, Phase, Result, Thread, Trace, Transfer, What};
 use serde_json::{Map, Value, json};
 
+use crate::json;
 use crate::output::Output;
-use crate::text::{json_names, put};
+use crate::text::put;
 
 /// `with_marks` adds the recorder's own: pauses, stalls, gaps and refused names.
 pub fn write(trace: &Trace, with_marks: bool, stream: impl Write + Send + 'static, name: &Path) -> Result<()> {
-    let mut dumper = Dumper { names: json_names(trace), with_marks, output: Output::to_stream(stream, name)? };
+    let names = trace.names.iter().map(name_keys).collect();
+    let mut dumper = Dumper { trace, names, with_marks, output: Output::to_stream(stream, name)? };
     trace.read(&mut dumper)?;
     dumper.output.finish()
 }
 
-struct Dumper {
+/// The value of the key `name`, and the other keys that the name decides.
+fn name_keys(name: &Name) -> String {
+    let mut keys = json::string(&name.text);
+    if !name.category.is_empty() && !name.is_mpi() {
+        keys += &format!(r#","category":{}"#, json::string(&name.category));
+    }
+    if let Some((file, line)) = &name.location {
+        keys += &format!(r#","file":{},"line":{line}"#, json::string(file));
+    }
+    keys
+}
+
+struct Dumper<'a> {
+    trace: &'a Trace,
     names: Vec<String>,
     with_marks: bool,
     output: Output,
@@ -25,16 +40,18 @@ struct Dumper {
 struct Lines {
     /// The keys that all of the thread's lines share.
     place: String,
+    origin: i64,
     /// A begin waits here for the details that follow it.
     begin: Option<(NameId, u64)>,
-    details: Map<String, Value>,
+    /// Those of the next line.
+    arguments: Map<String, Value>,
 }
 
 impl Lines {
     fn add_transfer(&mut self, key: &str, transfer: Transfer) {
         let message =
             json!({"peer": transfer.route.map(|(_, rank)| rank), "tag": transfer.tag, "bytes": transfer.bytes});
-        if let Value::Array(messages) = self.details.entry(key).or_insert_with(|| json!([])) {
+        if let Value::Array(messages) = self.arguments.entry(key).or_insert_with(|| json!([])) {
             messages.push(message);
         }
     }
@@ -42,10 +59,10 @@ impl Lines {
     /// Returns whether the event is a detail of the open call, which it then keeps.
     fn keep_detail(&mut self, what: What) -> bool {
         match what {
-            What::Peer(Peer::Rank(rank)) => _ = self.details.insert("peer".into(), rank.into()),
+            What::Peer(Peer::Rank(rank)) => _ = self.arguments.insert("peer".into(), rank.into()),
             What::Send(transfer) if !transfer.paused => self.add_transfer("sent", transfer),
             What::Receive(transfer) if !transfer.paused => self.add_transfer("received", transfer),
-            What::Collective(call) => self.details.extend([
+            What::Collective(call) => self.arguments.extend([
                 ("communicator".into(), json!(call.communicator)),
                 ("bytes_sent".into(), call.sent.into()),
                 ("bytes_received".into(), call.received.into()),
@@ -57,75 +74,78 @@ impl Lines {
         true
     }
 
-    /// Ends a begin's or an end's line, with whatever details have come since the last.
-    fn close_line(&mut self, block: &mut Vec<u8>) {
-        if !self.details.is_empty() {
-            put!(block, r#","args":"#, Value::from(std::mem::take(&mut self.details)).to_string().as_str());
+    /// `more` are further keys, each after a comma.
+    fn write(&mut self, block: &mut Vec<u8>, name: &str, phase: Phase, time: u64, more: &str) {
+        put!(block, r#"{"name":"#, name, r#","phase":""#, phase.letter(), r#"","time_ns":"#);
+        put!(block, self.origin.saturating_add_unsigned(time), self.place.as_str(), more);
+        if !self.arguments.is_empty() {
+            put!(block, r#","args":"#, Value::from(std::mem::take(&mut self.arguments)).to_string().as_str());
         }
         put!(block, "}\n");
     }
 }
 
-impl Dumper {
-    fn dump(&mut self, lines: &mut Lines, Event { time, what }: Event) {
-        let block = &mut self.output.block;
-        let open = |block: &mut Vec<u8>, lines: &Lines, name: &str, phase: &str, time: u64| {
-            put!(block, r#"{"name":"#, name, r#","phase":""#, phase, r#"","time_ns":"#, time, lines.place.as_str());
-        };
-        let text = |name: NameId| self.names[name as usize].as_str();
+impl Dumper<'_> {
+    fn dump(&mut self, lines: &mut Lines, event: &Event) {
+        let (block, text) = (&mut self.output.block, |name: NameId| self.names[name as usize].as_str());
         if let Some((name, time)) = lines.begin.take() {
-            open(block, lines, text(name), "B", time);
-            lines.close_line(block);
+            lines.write(block, text(name), Phase::Begin, time, "");
         }
-        let mut instant = |name: &str, rest: &str| {
-            open(block, lines, name, "i", time);
-            put!(block, r#","scope":"t""#, rest, "}\n");
-        };
-        match what {
-            What::Instant(name) => instant(text(name), ""),
-            What::StrayEnd(name) => instant(text(name), r#","repaired":"stray_end""#),
-            What::OrphanEnd(name) => instant(text(name), r#","repaired":"lost_begin""#),
-            What::Pause if self.with_marks => instant(r#""kymo:pause""#, ""),
-            What::Resume if self.with_marks => instant(r#""kymo:resume""#, ""),
-            What::Gap if self.with_marks => instant(r#""kymo:gap""#, ""),
-            What::BadName if self.with_marks => instant(r#""kymo:bad_name""#, ""),
-            What::Stall(waited) if self.with_marks => {
-                instant(r#""kymo:stall""#, &format!(r#","args":{{"waited_ns":{waited}}}"#));
-            }
-            What::Begin(name) => lines.begin = Some((name, time)),
-            What::End(name, closing) if closing != Closing::Complete => {
-                open(block, lines, text(name), "E", time);
-                if closing.is_repair() {
-                    put!(block, r#","repaired":"#, json!(closing).to_string().as_str());
-                }
-                lines.close_line(block);
+        if event.arguments.is_some() {
+            lines.arguments.extend(json::object(event.arguments.as_ref()));
+        }
+        let mark = |name, more: &str| (name, Phase::Instant, format!(r#","scope":"t"{more}"#));
+        let (name, phase, more) = match event.what {
+            What::Begin(name) => return lines.begin = Some((name, event.time)),
+            What::End(name, Closing::Recorded) => (text(name), Phase::End, String::new()),
+            What::End(name, closing) if closing.is_repair() => {
+                (text(name), Phase::End, format!(r#","repaired":{}"#, json!(closing)))
             }
             What::Complete { name, duration } | What::Overlap { name, duration, .. } => {
-                open(block, lines, text(name), "X", time);
-                put!(block, r#","duration_ns":"#, duration, "}\n");
+                (text(name), Phase::Complete, format!(r#","duration_ns":{duration}"#))
+            }
+            What::Point { name, phase, scope, id } => {
+                let scope = (phase == Phase::Instant).then(|| format!(r#","scope":"{}""#, scope.letter()));
+                let id = id.map(|id| format!(r#","id":{}"#, json::id(self.trace, id)));
+                (text(name), phase, scope.into_iter().chain(id).collect())
             }
             What::Counter(name, value) => {
-                open(block, lines, text(name), "C", time);
-                let quote = if value.is_finite() { "" } else { "\"" };
-                put!(block, r#","args":{"value":"#, quote, value, quote, "}}\n");
+                lines.arguments.insert("value".into(), json::float(value));
+                (text(name), Phase::Counter, String::new())
             }
-            _ => {}
-        }
+            What::StrayEnd(name) => mark(text(name), r#","repaired":"stray_end""#),
+            What::OrphanEnd(name) => mark(text(name), r#","repaired":"lost_begin""#),
+            What::Pause if self.with_marks => mark(r#""kymo:pause""#, ""),
+            What::Resume if self.with_marks => mark(r#""kymo:resume""#, ""),
+            What::Gap if self.with_marks => mark(r#""kymo:gap""#, ""),
+            What::BadName if self.with_marks => mark(r#""kymo:bad_name""#, ""),
+            What::Stall(waited) if self.with_marks => {
+                lines.arguments.insert("waited_ns".into(), waited.into());
+                mark(r#""kymo:stall""#, "")
+            }
+            _ => return,
+        };
+        lines.write(block, name, phase, event.time, &more);
     }
 }
 
-impl Consumer for Dumper {
+impl Consumer for Dumper<'_> {
     type State = Lines;
+    const WANTS_ARGUMENTS: bool = true;
 
     fn enter(&mut self, thread: &Thread) -> Result<Lines> {
-        let place = format!(r#","process":{},"thread":{}"#, thread.task, thread.number);
-        Ok(Lines { place, begin: None, details: Map::new() })
+        let mut place = format!(r#","process":{},"thread":{}"#, thread.task, thread.number);
+        let identities = [&self.trace.processes[thread.process].identity, &self.trace.thread_identities[thread.index]];
+        for (key, identity) in ["pid", "tid"].into_iter().zip(identities) {
+            place.extend(identity.given.as_ref().map(|given| format!(r#","{key}":{}"#, json!(given))));
+        }
+        Ok(Lines { place, origin: self.trace.origin, begin: None, arguments: Map::new() })
     }
 
     fn batch(&mut self, lines: &mut Lines, events: &[Event]) -> Result<()> {
         for event in events {
             if !lines.keep_detail(event.what) {
-                self.dump(lines, *event);
+                self.dump(lines, event);
                 self.output.pass_on()?;
             }
         }

@@ -2,7 +2,7 @@
 
 use kymo_analysis::summary::{Summary, Unpaired};
 use kymo_analysis::words::{count, duration, list, one_line};
-use kymo_trace::Run;
+use kymo_trace::{Format, Run};
 
 use crate::text::date;
 
@@ -14,20 +14,28 @@ pub fn describe_run(run: &Run) -> String {
 }
 
 pub fn text(summary: &Summary<'_>) -> String {
-    let mut lines: Vec<(&str, String)> = vec![("run", describe_run(summary.run))];
+    let mut lines: Vec<(&str, String)> = vec![match summary.format {
+        Format::Kymo => ("run", describe_run(summary.run)),
+        Format::Dasf => ("format", "DASF".into()),
+        Format::Chrome => ("format", "Chrome JSON".into()),
+    }];
     let mut hosts: Vec<&str> = summary.process_list.iter().map(|process| process.host).collect();
     hosts.sort_unstable();
     hosts.dedup();
+    hosts.retain(|host| !host.is_empty());
+    let names: Vec<_> = summary.process_list.iter().filter_map(|process| process.name.clone()).collect();
     let others = (summary.other_processes > 0).then(|| format!(" and {} that are not ranks", summary.other_processes));
     lines.extend([
         ("complete", summary.complete.to_string()),
         ("duration", duration(summary.duration_ns)),
         ("processes", format!("{}{}", summary.processes, others.unwrap_or_default())),
+        ("named", list(names.into_iter())),
         ("hosts", list(hosts.into_iter().map(String::from))),
         ("threads", summary.threads.to_string()),
         ("events", format!("{}, {} lost", summary.events, summary.lost_events)),
         ("messages", format!("{}, {} unmatched", summary.messages, summary.unmatched_messages)),
     ]);
+    lines.retain(|(_, text)| !text.is_empty());
     let mut add_if = |number: u64, label, text: String| lines.extend((number > 0).then_some((label, text)));
     let unpaired = |number: u64, noun, lack, part: fn(&Unpaired<'_>) -> u64| {
         let names: Vec<_> = summary.unpaired.iter().filter(|counts| part(counts) > 0).collect();
@@ -43,7 +51,9 @@ pub fn text(summary: &Summary<'_>) -> String {
     add_if(escaped, "bad input", format!("{} not in UTF-8, kept with \\xNN", count(escaped, "name")));
     add_if(ends, "bad input", unpaired(ends, "end", "a begin", |counts| counts.ends_without_begin));
     add_if(begins, "bad input", unpaired(begins, "begin", "an end", |counts| counts.begins_without_end));
-    let fallbacks = summary.process_list.iter().filter(|process| process.clock == "monotonic").count() as u64;
+    let fallbacks =
+        summary.process_list.iter().filter(|process| process.clock == "monotonic" && process.threads > 0).count()
+            as u64;
     add_if(fallbacks, "clock", format!("{} read CLOCK_MONOTONIC, not a cycle counter", count(fallbacks, "process")));
     lines.extend(summary.warnings.iter().map(|warning| ("warning", warning.clone())));
     lines.extend(summary.open_regions.iter().take(MOST_THREADS).map(|open| ("open", open.text.clone())));

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use jiff::Timestamp;
-use kymo_trace::Trace;
 
 pub trait Piece {
     fn append_to(self, block: &mut Vec<u8>);
@@ -13,6 +12,13 @@ impl Piece for &str {
     #[inline(always)]
     fn append_to(self, block: &mut Vec<u8>) {
         block.extend_from_slice(self.as_bytes());
+    }
+}
+
+impl Piece for char {
+    #[inline(always)]
+    fn append_to(self, block: &mut Vec<u8>) {
+        self.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| block.push(byte));
     }
 }
 
@@ -112,15 +118,6 @@ macro_rules! put {
     }};
 }
 pub(crate) use put;
-
-pub fn json_string(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
-}
-
-/// Every name as a JSON string.
-pub fn json_names(trace: &Trace) -> Vec<String> {
-    trace.names.iter().map(|name| json_string(&name.text)).collect()
-}
 
 /// Text that a spreadsheet would take for a formula gets an apostrophe in front. So does text that starts with one.
 pub fn spreadsheet_safe(text: &str) -> Cow<'_, str> {

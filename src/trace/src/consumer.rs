@@ -5,14 +5,17 @@ use std::collections::hash_map::Entry;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use kymo_format::nesting::Nesting;
 use rayon::prelude::*;
 
-use crate::{Event, Result, Thread, Trace};
+use crate::{Event, Process, Result, Thread, Trace};
 
 /// Takes the events of any number of threads. Batches of different threads may interleave.
 pub trait Consumer {
     /// What is kept for a thread between its batches.
     type State;
+    /// Events come without their arguments unless this asks for them.
+    const WANTS_ARGUMENTS: bool = false;
 
     fn enter(&mut self, thread: &Thread) -> Result<Self::State>;
     fn batch(&mut self, state: &mut Self::State, events: &[Event]) -> Result<()>;
@@ -24,6 +27,7 @@ pub trait Consumer {
 /// Two consumers share one reading.
 impl<A: Consumer, B: Consumer> Consumer for (A, B) {
     type State = (A::State, B::State);
+    const WANTS_ARGUMENTS: bool = A::WANTS_ARGUMENTS || B::WANTS_ARGUMENTS;
 
     fn enter(&mut self, thread: &Thread) -> Result<Self::State> {
         Ok((self.0.enter(thread)?, self.1.enter(thread)?))
@@ -43,26 +47,33 @@ impl<A: Consumer, B: Consumer> Consumer for (A, B) {
 /// Takes a thread's next batch, or `None` after its last.
 pub(crate) type Deliver<'a> = dyn FnMut(&Thread, Option<&[Event]>) -> Result<()> + 'a;
 
-/// A reader of one input format.
-pub(crate) trait Source: Send + Sync {
-    /// How many parts can be read independently. No thread is in two.
-    fn parts(&self) -> usize;
-    /// The steps of progress in reading all parts.
+/// One process being read for one consumer.
+pub(crate) struct Reading<'a> {
+    pub trace: &'a Trace,
+    pub wants_arguments: bool,
+    pub deliver: &'a mut Deliver<'a>,
+    /// Its table is as long as the names, so it passes from thread to thread.
+    pub spare: Nesting<u64>,
+}
+
+/// The reader of one process, which is independent of the others.
+pub(crate) trait Part: Send + Sync {
+    /// The steps of progress in reading it.
     fn steps(&self) -> u64;
-    fn read_part(&self, trace: &Trace, part: usize, deliver: &mut Deliver<'_>) -> Result<()>;
+    fn read(&self, process: &Process, reading: &mut Reading<'_>) -> Result<()>;
 }
 
 impl Trace {
     /// Reads every event, in the same order each time.
     pub fn read(&self, consumer: &mut impl Consumer) -> Result<()> {
-        self.progress.begin("reading", self.source.steps());
-        (0..self.source.parts()).try_for_each(|part| self.read_part(part, consumer))
+        self.begin_reading();
+        (0..self.parts.len()).try_for_each(|part| self.read_part(part, consumer))
     }
 
     /// Reads every event on all cores, with a consumer for each. A process goes to one consumer.
     pub fn read_in_parallel<C: Consumer + Send>(&self, new_consumer: impl Fn() -> C + Sync) -> Result<Vec<C>> {
-        self.progress.begin("reading", self.source.steps());
-        let (next, parts) = (AtomicUsize::new(0), self.source.parts());
+        self.begin_reading();
+        let (next, parts) = (AtomicUsize::new(0), self.parts.len());
         let work = |_| {
             let mut consumer = new_consumer();
             while let Some(part) = Some(next.fetch_add(1, Relaxed)).filter(|&part| part < parts) {
@@ -73,9 +84,13 @@ impl Trace {
         (0..rayon::current_num_threads().min(parts)).into_par_iter().map(work).collect()
     }
 
-    fn read_part(&self, part: usize, consumer: &mut impl Consumer) -> Result<()> {
+    fn begin_reading(&self) {
+        self.progress.begin("reading", self.parts.iter().map(|part| part.steps()).sum());
+    }
+
+    fn read_part<C: Consumer>(&self, part: usize, consumer: &mut C) -> Result<()> {
         let mut states = HashMap::new();
-        self.source.read_part(self, part, &mut |thread, batch| {
+        let deliver = &mut |thread: &Thread, batch: Option<&[Event]>| {
             let mut state = match states.entry(thread.index) {
                 Entry::Occupied(state) => state,
                 Entry::Vacant(place) => place.insert_entry(consumer.enter(thread)?),
@@ -84,6 +99,9 @@ impl Trace {
                 Some(events) => consumer.batch(state.get_mut(), events),
                 None => consumer.leave(state.remove()),
             }
-        })
+        };
+        let mut reading =
+            Reading { trace: self, wants_arguments: C::WANTS_ARGUMENTS, deliver, spare: Nesting::default() };
+        self.parts[part].read(&self.processes[part], &mut reading)
     }
 }

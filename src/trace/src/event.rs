@@ -2,13 +2,16 @@
 
 use serde::Serialize;
 
-use crate::NameId;
+use crate::arguments::Arguments;
+use crate::{NameId, Phase, Scope};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     /// In nanoseconds since the run began.
     pub time: u64,
     pub what: What,
+    /// Only for a consumer that wants them.
+    pub arguments: Option<Arguments>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,7 +34,13 @@ pub enum What {
     StrayEnd(NameId),
     /// An end whose begin was dropped.
     OrphanEnd(NameId),
-    Instant(NameId),
+    /// An instant, or an event of any other phase that is neither a region's nor a counter's.
+    Point {
+        name: NameId,
+        phase: Phase,
+        scope: Scope,
+        id: Option<Id>,
+    },
     Counter(NameId, f64),
     /// Whom the open call deals with, as known when it began.
     Peer(Peer),
@@ -46,6 +55,13 @@ pub enum What {
     Gap,
     /// The program passed something that can't be a name.
     BadName,
+}
+
+/// Ties together the events of an async operation, a flow or an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Id {
+    Number(u64),
+    Name(NameId),
 }
 
 /// Why a region ends where it does.

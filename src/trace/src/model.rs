@@ -11,18 +11,21 @@ use kymo_format::totals::Sums;
 use serde::Serialize;
 
 use crate::Progress;
-use crate::consumer::Source;
+use crate::consumer::Part;
 use crate::scratch::Scratch;
 
 /// An index into [`Trace::names`].
 pub type NameId = u32;
 
 pub struct Trace {
+    pub format: Format,
     pub run: Run,
     /// The others in the same directory, oldest first.
     pub other_runs: Vec<Run>,
     /// Every file that the trace was read from.
     pub files: Vec<PathBuf>,
+    /// What the input's own clock read at the time 0, in nanoseconds.
+    pub origin: i64,
     pub duration: u64,
     /// The size of the job; 0 if the run is not one.
     pub ranks: u32,
@@ -32,21 +35,61 @@ pub struct Trace {
     pub processes: Vec<Process>,
     /// By process, the main thread first.
     pub threads: Vec<Thread>,
+    /// In the same order.
+    pub thread_identities: Vec<Identity>,
     /// The last one stands in for every name that has no definition.
     pub names: Vec<Name>,
     /// The world comes first, if there is any.
     pub communicators: Vec<Communicator>,
-    /// Files of this run that could not be read at all, each as a sentence.
+    /// What could not be read and is of no one process, each as a sentence.
     pub unreadable: Vec<String>,
-    /// The same for files that are not of this run.
-    pub skipped: Vec<String>,
+    /// What else a user should know of how the trace was read.
+    pub remarks: Vec<String>,
     pub progress: Arc<dyn Progress>,
     pub(crate) met_unknown_name: AtomicBool,
     pub(crate) scratch: Arc<Scratch>,
-    pub(crate) source: Box<dyn Source>,
+    /// By process.
+    pub(crate) parts: Vec<Box<dyn Part>>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    Kymo,
+    Dasf,
+    Chrome,
+}
+
+/// An id that a program gave a process or a thread.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(untagged)]
+pub enum Given {
+    Number(i64),
+    Text(String),
+    Nothing,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Identity {
+    /// Only of one that exists by this id alone.
+    pub given: Option<Given>,
+    /// What a metadata event calls it.
+    pub label: Option<String>,
+}
+
+impl Identity {
+    /// What a user knows it by, if not by its number.
+    pub fn name(&self) -> Option<String> {
+        self.label.clone().or_else(|| match self.given.as_ref()? {
+            Given::Number(number) => Some(number.to_string()),
+            Given::Text(text) => Some(text.clone()),
+            Given::Nothing => None,
+        })
+    }
+}
+
+/// A foreign format knows none of this.
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Run {
     pub id: String,
     /// On the wall clock, in nanoseconds since 1970.
@@ -57,15 +100,21 @@ pub struct Run {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Name {
     pub text: String,
-    /// The probe that made it; empty for the program's own.
+    /// The probe that made it, or the category that a foreign format gives; else empty.
     pub category: String,
     /// Whether bytes that are not text were replaced by `\xNN`.
     pub escaped: bool,
     /// Of the values recorded under it, if it names a counter.
     pub counter: Option<CounterRange>,
+    /// The source file and line that first used it.
+    pub location: Option<(String, u32)>,
 }
 
 impl Name {
+    pub(crate) fn stand_in() -> Self {
+        Self { text: "(unknown name)".into(), ..Self::default() }
+    }
+
     #[inline]
     pub fn is_mpi(&self) -> bool {
         self.category == "mpi"
@@ -103,9 +152,10 @@ pub struct Communicator {
     pub remote: Option<Arc<Members>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
+    #[default]
     Clean,
     Running,
     Killed,
@@ -113,10 +163,11 @@ pub enum Ending {
     Unknown,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Process {
     /// From 0: its rank, or a number after the ranks.
     pub task: u32,
+    pub identity: Identity,
     pub host: String,
     pub pid: u32,
     pub command: Vec<String>,
@@ -180,6 +231,12 @@ impl Trace {
     /// What to call a task in a sentence.
     pub fn describe_task(&self, task: u32) -> String {
         format!("{} {task}", if task < self.ranks { "rank" } else { "process" })
+    }
+
+    #[cold]
+    pub(crate) fn unknown_name(&self) -> NameId {
+        self.met_unknown_name.store(true, Relaxed);
+        self.names.len() as NameId - 1
     }
 
     /// The names without the stand-in, unless an event that has been read needed it.

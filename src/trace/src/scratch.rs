@@ -2,8 +2,9 @@
 
 use std::env::temp_dir;
 use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::sync::{Mutex, OnceLock};
 
 use kymo_format::scan::Bytes;
@@ -13,7 +14,8 @@ use crate::{Error, Result};
 #[derive(Default)]
 pub struct Scratch {
     file: OnceLock<File>,
-    appending: Mutex<()>,
+    /// Held by whoever moves the file's position, which is the end of what is taken.
+    growing: Mutex<()>,
 }
 
 impl Scratch {
@@ -21,28 +23,45 @@ impl Scratch {
         Error::new(temp_dir(), format_args!("can't keep a temporary file: {cause}; TMPDIR can name another place"))
     }
 
-    /// Returns where the bytes are that `write` wrote.
-    pub fn append_with(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Range<u64>> {
-        let _appending = self.appending.lock();
-        let append = || {
+    /// Returns the bytes that `grow` went over.
+    fn grow(&self, grow: impl FnOnce(&File) -> io::Result<()>) -> Result<Range<u64>> {
+        let _growing = self.growing.lock();
+        let measured = || {
             let mut file = match self.file.get() {
                 Some(file) => file,
                 None => tempfile::tempfile().map(|file| self.file.get_or_init(|| file))?,
             };
             let start = file.stream_position()?;
-            write(&mut file)?;
+            grow(file)?;
             Ok(start..file.stream_position()?)
         };
-        append().map_err(Self::failure)
+        measured().map_err(Self::failure)
+    }
+
+    pub fn append_all(&self, mut source: impl io::Read) -> Result<Range<u64>> {
+        self.grow(|mut file| io::copy(&mut source, &mut file).map(drop))
     }
 
     pub fn append(&self, bytes: &[u8]) -> Result<Range<u64>> {
-        self.append_with(|file| file.write_all(bytes))
+        self.grow(|mut file| file.write_all(bytes))
+    }
+
+    /// Takes room for [`Self::write_at`]. What is never written takes none on the disk.
+    pub fn reserve(&self, bytes: usize) -> Result<Range<u64>> {
+        self.grow(|mut file| file.seek(SeekFrom::Current(bytes as i64)).map(drop))
+    }
+
+    fn file(&self) -> io::Result<&File> {
+        self.file.get().ok_or(io::ErrorKind::UnexpectedEof.into())
+    }
+
+    pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
+        self.file().and_then(|file| file.write_all_at(bytes, offset)).map_err(Self::failure)
     }
 }
 
 impl Bytes for Scratch {
     fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        self.file.get().ok_or(io::ErrorKind::UnexpectedEof)?.fill(buffer, offset)
+        self.file()?.fill(buffer, offset)
     }
 }

@@ -14,6 +14,7 @@ use crate::scratch::Scratch;
 use crate::{Result, Trace};
 
 const RUN_BYTES: usize = 4 << 20;
+const SHELVED_ROWS: usize = 256;
 /// Shared by the runs that are being merged.
 const MERGE_BYTES: usize = 16 << 20;
 /// Room for the longest row, and for reading or writing eight bytes at its last column.
@@ -51,7 +52,11 @@ fn compare<const N: usize, const KEY: usize>(a: &[u64; N], b: &[u64; KEY]) -> st
 
 impl<const N: usize, const KEY: usize> Sorter<N, KEY> {
     pub fn new(trace: &Trace) -> Self {
-        Self::with_runs_of(trace.scratch.clone(), RUN_BYTES / size_of::<[u64; N]>())
+        Self::using(&trace.scratch)
+    }
+
+    pub(crate) fn using(scratch: &Arc<Scratch>) -> Self {
+        Self::with_runs_of(scratch.clone(), RUN_BYTES / size_of::<[u64; N]>())
     }
 
     pub(crate) fn with_runs_of(scratch: Arc<Scratch>, rows_per_run: usize) -> Self {
@@ -63,6 +68,14 @@ impl<const N: usize, const KEY: usize> Sorter<N, KEY> {
     pub fn push(&mut self, row: [u64; N]) -> Result<()> {
         self.rows.push(row);
         if self.rows.len() < self.rows_per_run { Ok(()) } else { self.spill() }
+    }
+
+    /// For rows that are kept long, beside those of many other sorters: only a few stay in memory.
+    pub(crate) fn shelve(mut self) -> Result<Sorted<N, KEY>> {
+        if self.rows.len() > SHELVED_ROWS {
+            self.spill()?;
+        }
+        Ok(Sorted::from_iter([self]))
     }
 
     #[cold]
@@ -82,7 +95,7 @@ impl<const N: usize, const KEY: usize> Sorter<N, KEY> {
         let (mut bytes, mut used) = (Vec::new(), 0);
         for [previous, row] in self.rows.array_windows() {
             if bytes.len() < used + ROW_ROOM {
-                bytes.resize(used + (64 << 10), 0);
+                bytes.resize(used + (used / 2).max(ROW_ROOM), 0);
             }
             let out: &mut [u8; ROW_ROOM] = bytes[used..].first_chunk_mut().expect("just made room");
             let (mut lengths, mut at) = (0u32, N.div_ceil(2));
@@ -104,6 +117,7 @@ impl<const N: usize, const KEY: usize> Sorter<N, KEY> {
 }
 
 /// The rows of some sorters, which can be walked in order any number of times.
+#[derive(Default)]
 pub struct Sorted<const N: usize, const KEY: usize> {
     scratch: Arc<Scratch>,
     runs: Vec<Run<N>>,
@@ -111,7 +125,7 @@ pub struct Sorted<const N: usize, const KEY: usize> {
 
 impl<const N: usize, const KEY: usize> FromIterator<Sorter<N, KEY>> for Sorted<N, KEY> {
     fn from_iter<I: IntoIterator<Item = Sorter<N, KEY>>>(sorters: I) -> Self {
-        let mut sorted = Self { scratch: Arc::default(), runs: Vec::new() };
+        let mut sorted = Self::default();
         for mut sorter in sorters {
             sorted.runs.append(&mut sorter.runs);
             sorted.runs.extend(sorter.take_run());

@@ -6,30 +6,28 @@
 use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
 
+use crate::arguments::{Arguments, Loader};
+use crate::loose::Loose;
 use crate::sort::{Sorted, Sorter, Walk};
 use crate::{Closing, Event, NameId, Result, What};
 
-const BATCH: usize = 1024;
+const BATCH: usize = 256;
 
-/// Rows made by [`row`].
-pub type Wholes = Sorted<3, 2>;
 pub type Take<'a> = dyn FnMut(&[Event]) -> Result<()> + 'a;
 
-/// Of two that start together, the longer comes first.
-pub fn row(name: NameId, start: u64, end: u64) -> [u64; 3] {
-    [start, !end, name.into()]
-}
-
-/// `read` gives the thread's other events each time that it is called.
+/// `read` gives the thread's other events each time that it is called, and is told which time is the last.
 pub fn weave(
-    wholes: &Wholes,
+    loose: &Loose,
+    loader: Loader<'_>,
     new_sorter: impl Fn() -> Sorter<1, 1>,
-    mut read: impl FnMut(&mut Take<'_>) -> Result<()>,
+    mut read: impl FnMut(&mut Take<'_>, bool) -> Result<()>,
     take: &mut Take<'_>,
 ) -> Result<()> {
-    let mut pass = |overlaps: &Sorted<1, 1>, take: &mut Take<'_>| {
+    let mut pass = |overlaps: &Sorted<1, 1>, take: &mut Take<'_>, is_last: bool| {
         let mut weaver = Weaver {
-            wholes: wholes.walk(),
+            loose,
+            loader: if is_last { loader } else { Loader(None) },
+            wholes: loose.wholes.walk(),
             next_number: 0,
             known_overlaps: overlaps.walk(),
             found_overlaps: new_sorter(),
@@ -38,13 +36,13 @@ pub fn weave(
             out: Vec::new(),
             take,
         };
-        read(&mut |events| events.iter().try_for_each(|event| weaver.push(*event)))?;
+        read(&mut |events| events.iter().try_for_each(|event| weaver.push(event)), is_last)?;
         weaver.advance(u64::MAX)?;
         (weaver.take)(&weaver.out)?;
         Ok(Sorted::from_iter([weaver.found_overlaps]))
     };
-    let overlaps = pass(&Sorted::from_iter([]), &mut |_| Ok(()))?;
-    pass(&overlaps, take).map(drop)
+    let overlaps = pass(&Sorted::default(), &mut |_| Ok(()), false)?;
+    pass(&overlaps, take, true).map(drop)
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +54,9 @@ struct Whole {
 }
 
 struct Weaver<'a, 'b> {
-    wholes: Walk<'a, 3, 2>,
+    loose: &'a Loose,
+    loader: Loader<'a>,
+    wholes: Walk<'a, 5, 3>,
     next_number: u64,
     known_overlaps: Walk<'a, 1, 1>,
     found_overlaps: Sorter<1, 1>,
@@ -68,7 +68,7 @@ struct Weaver<'a, 'b> {
 }
 
 impl Weaver<'_, '_> {
-    fn push(&mut self, event: Event) -> Result<()> {
+    fn push(&mut self, event: &Event) -> Result<()> {
         self.advance(event.time)?;
         match event.what {
             What::Begin(_) => self.open.push(None),
@@ -80,7 +80,7 @@ impl Weaver<'_, '_> {
             }
             _ => {}
         }
-        self.emit(event.time, event.what)
+        self.emit(event.time, event.what, event.arguments.clone())
     }
 
     fn reject_while(&mut self, test: impl Fn(Whole) -> bool) -> Result<()> {
@@ -93,11 +93,13 @@ impl Weaver<'_, '_> {
     /// Opens and closes whole regions up to `time`.
     fn advance(&mut self, time: u64) -> Result<()> {
         loop {
-            let until = self.wholes.peek().map_or(time, |&[start, ..]| start.min(time));
-            if let Some(Some(whole)) = self.open.pop_if(|open| open.is_some_and(|whole| whole.end <= until)) {
-                self.emit(whole.end, What::End(whole.name, Closing::Complete))?;
-            } else if let Some([start, end, name]) = self.wholes.take_if(|&[start, ..]| start < time)? {
-                self.start(start, Whole { number: self.next_number, name: name as NameId, end: !end })?;
+            let next_start = self.wholes.peek().map_or(u64::MAX, |row| self.loose.time(row[1]));
+            let is_over = |whole: Whole| whole.end <= time.min(next_start);
+            if let Some(Some(whole)) = self.open.pop_if(|open| open.is_some_and(is_over)) {
+                self.emit(whole.end, What::End(whole.name, Closing::Complete), None)?;
+            } else if let Some([_, _, end, name, ticket]) = self.wholes.take_if(|_| next_start < time)? {
+                let whole = Whole { number: self.next_number, name: name as NameId, end: self.loose.time(!end) };
+                self.start(next_start, whole, self.loader.load(ticket)?)?;
                 self.next_number += 1;
             } else {
                 return Ok(());
@@ -105,7 +107,7 @@ impl Weaver<'_, '_> {
         }
     }
 
-    fn start(&mut self, time: u64, whole: Whole) -> Result<()> {
+    fn start(&mut self, time: u64, whole: Whole, arguments: Option<Arguments>) -> Result<()> {
         let (name, duration) = (whole.name, whole.end - time);
         let outlasts = matches!(self.open.last(), Some(Some(outer)) if outer.end < whole.end);
         if outlasts {
@@ -113,14 +115,14 @@ impl Weaver<'_, '_> {
         }
         if self.known_overlaps.take_if(|&[number]| number == whole.number)?.is_some() || outlasts {
             let lane = self.lanes.occupy(time, whole.end);
-            return self.emit(time, What::Overlap { name, duration, lane });
+            return self.emit(time, What::Overlap { name, duration, lane }, arguments);
         }
         self.open.push(Some(whole));
-        self.emit(time, What::Complete { name, duration })
+        self.emit(time, What::Complete { name, duration }, arguments)
     }
 
-    fn emit(&mut self, time: u64, what: What) -> Result<()> {
-        self.out.push(Event { time, what });
+    fn emit(&mut self, time: u64, what: What, arguments: Option<Arguments>) -> Result<()> {
+        self.out.push(Event { time, what, arguments });
         if self.out.len() >= BATCH {
             (self.take)(&self.out)?;
             self.out.clear();
@@ -153,23 +155,31 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::Phase;
+    use crate::loose::{Gatherer, LooseEvent};
 
     /// Whole regions are named from 1, in the order given.
     fn woven(events: &[Event], wholes: &[(u64, u64)]) -> Vec<Event> {
-        let mut sorter = Sorter::with_runs_of(Arc::default(), 1000);
-        (1..).zip(wholes).for_each(|(name, &(start, length))| sorter.push(row(name, start, start + length)).unwrap());
+        let mut gatherer = Gatherer::new(&Arc::default());
+        for (name, &(start, duration)) in (1..).zip(wholes) {
+            gatherer.add(0, LooseEvent { duration, ..LooseEvent::new(start, name, Phase::Complete) }, &[]).unwrap();
+        }
         let mut out = Vec::new();
         let mut take = |events: &[Event]| {
-            out.extend(events);
+            out.extend_from_slice(events);
             Ok(())
         };
         let new_sorter = || Sorter::with_runs_of(Arc::default(), 1000);
-        weave(&Sorted::from_iter([sorter]), new_sorter, |take| take(events), &mut take).unwrap();
+        weave(&gatherer.finish(1, 0).unwrap()[0], Loader(None), new_sorter, |take, _| take(events), &mut take).unwrap();
         out
     }
 
     fn region(start: u64, end: u64) -> [Event; 2] {
-        [Event { time: start, what: What::Begin(0) }, Event { time: end, what: What::End(0, Closing::Recorded) }]
+        [(start, What::Begin(0)), (end, What::End(0, Closing::Recorded))].map(|(time, what)| Event {
+            time,
+            what,
+            arguments: None,
+        })
     }
 
     #[test]
@@ -195,9 +205,9 @@ mod tests {
                 time += step;
                 let begins = begins || depth == 0;
                 depth += if begins { 1 } else { -1 };
-                events.push(region(time, time)[usize::from(!begins)]);
+                events.push(region(time, time)[usize::from(!begins)].clone());
             }
-            events.extend((0..depth).map(|_| region(time, time)[1]));
+            events.extend((0..depth).map(|_| region(time, time)[1].clone()));
             let out = woven(&events, &wholes);
             prop_assert!(out.is_sorted_by_key(|event| event.time));
             let (mut open, mut found, mut lanes, mut kept) = (Vec::new(), Vec::new(), HashMap::new(), Vec::new());

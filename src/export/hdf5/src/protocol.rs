@@ -36,5 +36,8 @@ pub enum Kind {
     Int32,
     Int64,
     Float,
+    /// ASCII in 1 byte, and in 8 with NULs after it.
+    Letter,
+    Word,
     Text,
 }

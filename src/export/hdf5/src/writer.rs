@@ -26,6 +26,8 @@ pub fn row_type(columns: &[(String, Kind)]) -> CompoundType {
             Kind::Int32 => TypeDescriptor::Integer(IntSize::U4),
             Kind::Int64 => TypeDescriptor::Integer(IntSize::U8),
             Kind::Float => TypeDescriptor::Float(FloatSize::U8),
+            Kind::Letter => TypeDescriptor::FixedAscii(1),
+            Kind::Word => TypeDescriptor::FixedAscii(8),
             Kind::Text => TypeDescriptor::VarLenUnicode,
         };
         let offset = row.size;

@@ -7,7 +7,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use kymo_trace::messages::{Chronology, Matcher};
-use kymo_trace::paraver::{Coding, Deriver, Layout};
+use kymo_trace::paraver::{Coding, Deriver, Layout, Usage};
 use kymo_trace::{At, Result, Trace};
 
 use self::records::Collector;
@@ -35,12 +35,13 @@ pub fn write(trace: &Trace, out: &Path) -> Result<()> {
     let (coding, layout) = (Coding::of(trace), Layout::of(trace));
     let consumers = trace.read_in_parallel(|| (Deriver::new(&coding, Collector::new(trace)), Matcher::new(trace)))?;
     let (derivers, matchers): (Vec<_>, Vec<_>) = consumers.into_iter().unzip();
-    let lanes = derivers.iter().map(|deriver| deriver.lanes).max().unwrap_or(0);
-    let records = derivers.into_iter().map(|deriver| deriver.sink.0).collect();
+    let (usages, sorters): (Vec<_>, Vec<_>) =
+        derivers.into_iter().map(|deriver| (deriver.usage, deriver.sink.0)).unzip();
+    let (usage, records) = (usages.into_iter().fold(Usage::default(), Usage::merge), sorters.into_iter().collect());
     write_header(trace, &layout, &mut output)?;
     records::write(trace, &layout, &records, &Chronology::of(trace, matchers)?, &mut output)?;
     output.finish()?;
-    pcf.write_all(labels::pcf(&coding.event_types(lanes)).as_bytes()).at(&pcf_path)?;
+    pcf.write_all(labels::pcf(&coding.event_types(&usage)).as_bytes()).at(&pcf_path)?;
     row.write_all(labels::row(&layout).as_bytes()).at(&row_path)?;
     drafts.commit()
 }
@@ -65,7 +66,7 @@ fn write_header(trace: &Trace, layout: &Layout, output: &mut Output) -> Result<(
     };
     // A replay fails without a world, even where there is no MPI.
     if trace.communicators.is_empty() {
-        declare(1, (0..trace.tasks()).collect())?;
+        declare(1, (0..layout.tasks.len() as u32).collect())?;
     }
     // An inter-communicator is declared with both its sides, since both take part in its collectives.
     (1..).zip(&trace.communicators).try_for_each(|(id, communicator)| {

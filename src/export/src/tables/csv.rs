@@ -14,7 +14,7 @@ use crate::text::{put, spreadsheet_safe};
 pub fn write(trace: &Trace, directory: &Path) -> Result<()> {
     let mut drafts = Drafts::in_directory(trace, directory)?;
     let mut files = Files(Vec::new());
-    for (table, columns) in TABLES {
+    for (table, columns) in TABLES.iter().copied() {
         let path = directory.join(table).with_extension("csv");
         let mut output = Output::to_file(drafts.add(&path)?.0, &path)?;
         let header: Vec<&str> = columns.iter().map(|(column, _)| *column).collect();
@@ -50,11 +50,13 @@ fn put_cell(block: &mut Vec<u8>, cell: Cell<'_>) {
         Cell::Int32(number) => put!(block, number),
         Cell::Int64(number) => put!(block, number),
         Cell::Float(number) => put!(block, number),
+        Cell::Letter(letter) => put!(block, letter),
+        Cell::Word(word) => put!(block, word),
         Cell::Text(text) => put!(block, &*spreadsheet_safe(text)),
     }
 }
 
-/// Only text needs quoting, and only the small tables have any.
+/// Only text needs quoting, and the largest tables have none.
 fn put_with_text(block: &mut Vec<u8>, cells: &[Cell<'_>]) {
     let fields = cells.iter().map(|cell| {
         let mut field = Vec::new();

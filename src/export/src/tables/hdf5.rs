@@ -40,7 +40,7 @@ pub fn write(trace: &Trace, path: &Path, plugin: &Path) -> Result<()> {
     drafts.commit()
 }
 
-fn attributes(trace: &Trace, layout: &Layout) -> [(&'static str, Attribute); 7] {
+fn attributes(trace: &Trace, layout: &Layout) -> [(&'static str, Attribute); 8] {
     let scalar = |number: u64| Attribute::Numbers { shape: vec![], values: vec![number as i64] };
     let (nodes, tasks) = (layout.nodes.len(), layout.tasks.len());
     let cpus = layout.nodes.iter().map(|node| node.cpus.into()).collect();
@@ -48,6 +48,7 @@ fn attributes(trace: &Trace, layout: &Layout) -> [(&'static str, Attribute); 7] 
     [
         ("captured", Attribute::Text(captured(trace))),
         ("ns_elapsed", scalar(trace.duration)),
+        ("origin_ns", scalar(trace.origin as u64)),
         ("nodes", scalar(nodes as u64)),
         ("procs_per_node", Attribute::Numbers { shape: vec![nodes], values: cpus }),
         ("num_appl", scalar(1)),
@@ -61,6 +62,7 @@ fn attributes(trace: &Trace, layout: &Layout) -> [(&'static str, Attribute); 7] 
 struct Pending {
     rows: Vec<u8>,
     texts: Vec<String>,
+    text_bytes: usize,
 }
 
 struct File {
@@ -78,6 +80,7 @@ impl File {
         let ((name, columns), pending) = (TABLES[table], &mut self.tables[table]);
         let columns = columns.iter().map(|&(column, kind)| (column.into(), kind)).collect();
         let request = Request::Append { table: name.into(), columns, texts: std::mem::take(&mut pending.texts) };
+        pending.text_bytes = 0;
         self.stage.send(request, &mut pending.rows)
     }
 }
@@ -99,13 +102,17 @@ impl Store for File {
                 Cell::Int32(number) => put(&number.to_ne_bytes()),
                 Cell::Int64(number) => put(&number.to_ne_bytes()),
                 Cell::Float(number) => put(&number.to_ne_bytes()),
+                Cell::Letter(letter) => put(&[letter as u8]),
+                Cell::Word(word) => put(&std::array::from_fn::<u8, 8, _>(|at| *word.as_bytes().get(at).unwrap_or(&0))),
                 Cell::Text(text) => {
                     put(&0usize.to_ne_bytes());
-                    pending.texts.push(text.into());
+                    // HDF5's strings end at a NUL.
+                    pending.texts.push(text.replace('\0', "\\x00"));
+                    pending.text_bytes += text.len();
                 }
             }
         }
         pending.rows.truncate(start + used);
-        if pending.rows.len() < BLOCK_BYTES { Ok(()) } else { self.append(table as usize) }
+        if pending.rows.len() + pending.text_bytes < BLOCK_BYTES { Ok(()) } else { self.append(table as usize) }
     }
 }

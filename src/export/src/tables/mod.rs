@@ -1,5 +1,7 @@
 //! A trace as tables, for HDF5 and for CSV. Tasks and threads count from 1, as in Paraver.
 
+mod arguments;
+mod catalogue;
 pub mod csv;
 pub mod hdf5;
 mod rows;

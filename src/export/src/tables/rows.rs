@@ -2,31 +2,25 @@
 
 use std::ops::Range;
 
+use kymo_trace::arguments::Arguments;
 use kymo_trace::messages::{Chronology, Matcher};
-use kymo_trace::paraver::numbers::state;
 use kymo_trace::paraver::{Coding, Deriver, Layout, Place, Sink, Timeline};
-use kymo_trace::{Consumer, Event, NameId, Result, Thread, Trace, What};
+use kymo_trace::{Consumer, Event, Id, NameId, Phase, Result, Scope, Thread, Trace, What};
 
-use super::schema::Cell::{self, Float, Int32, Int64, Text};
-use super::schema::{Store, Table};
+use super::arguments::ArgumentRows;
+use super::catalogue;
+use super::schema::Cell::{self, Float, Int32, Int64, Letter};
+use super::schema::{Store, TABLES, Table, large, small};
 
 const APPLICATION: Cell<'static> = Int32(1);
 
-#[inline(always)]
-fn small(number: u32) -> Cell<'static> {
-    Int32(number as i32)
-}
-
-#[inline(always)]
-fn large(number: u64) -> Cell<'static> {
-    Int64(number as i64)
-}
-
 pub fn fill(trace: &Trace, layout: &Layout, store: &mut impl Store) -> Result<()> {
     let coding = Coding::of(trace);
-    let mut both = (Filler(Deriver::new(&coding, Records { layout, store })), Matcher::new(trace));
+    let deriver = Deriver::new(&coding, Records { layout, store });
+    let mut both =
+        (Filler { deriver, rows: [0; TABLES.len()], arguments: ArgumentRows::default() }, Matcher::new(trace));
     trace.read(&mut both)?;
-    let (Filler(Deriver { lanes, .. }), matcher) = both;
+    let (Filler { deriver: Deriver { usage, .. }, .. }, matcher) = both;
     for message in Chronology::of(trace, vec![matcher])?.messages() {
         let message = message?;
         let (from, to) = (layout.places[message.sender], layout.places[message.receiver]);
@@ -38,22 +32,7 @@ pub fn fill(trace: &Trace, layout: &Layout, store: &mut impl Store) -> Result<()
             large(message.bytes), Int32(message.tag), APPLICATION,
         ])?;
     }
-    for name in trace.names_in_use() {
-        store.row(Table::Names, [Text(&name.text), Text(&name.category)])?;
-    }
-    for (number, label) in (0..).zip(state::LABELS) {
-        store.row(Table::StateLabels, [Int32(number), Text(label)])?;
-    }
-    for block in coding.event_types(lanes) {
-        for (kind, label) in &block.types {
-            store.row(Table::EventTypes, [small(*kind), Text(label)])?;
-        }
-        // Lanes share their values, which are listed once, for the first.
-        for (value, label) in &block.values {
-            store.row(Table::EventValues, [small(block.types[0].0), large(*value), Text(label)])?;
-        }
-    }
-    Ok(())
+    catalogue::fill(trace, layout, &coding.event_types(&usage), store)
 }
 
 /// The rows that are Paraver's records.
@@ -78,36 +57,74 @@ impl<S: Store> Sink for Records<'_, S> {
     }
 }
 
-/// Adds the rows of regions, instants and counters to those.
-struct Filler<'a, S>(Deriver<'a, Records<'a, S>>);
+/// Adds the rows of regions, instants, counters and their arguments to those.
+struct Filler<'a, S> {
+    deriver: Deriver<'a, Records<'a, S>>,
+    /// How many each of those tables has.
+    rows: [u64; TABLES.len()],
+    arguments: ArgumentRows,
+}
+
+impl<S: Store> Filler<'_, S> {
+    #[inline(always)]
+    fn add<const N: usize>(
+        &mut self,
+        table: Table,
+        cells: [Cell<'_>; N],
+        arguments: [&Option<Arguments>; 2],
+    ) -> Result<()> {
+        let (store, rows) = (&mut *self.deriver.sink.store, &mut self.rows[table as usize]);
+        for arguments in arguments.into_iter().flatten() {
+            self.arguments.add(store, table, *rows, arguments)?;
+        }
+        *rows += 1;
+        store.row(table, cells)
+    }
+}
 
 impl<'a, S: Store> Consumer for Filler<'a, S> {
-    /// With the thread's place, and the starts of its open regions.
-    type State = (Timeline<'a>, Place, Vec<u64>);
+    /// With the thread's place, and the start and arguments of each open region.
+    type State = (Timeline<'a>, Place, Vec<(u64, Option<Arguments>)>);
+    const WANTS_ARGUMENTS: bool = true;
 
     fn enter(&mut self, thread: &Thread) -> Result<Self::State> {
-        Ok((self.0.enter(thread)?, self.0.sink.layout.places[thread.index], Vec::new()))
+        Ok((self.deriver.enter(thread)?, self.deriver.sink.layout.places[thread.index], Vec::new()))
     }
 
     fn batch(&mut self, (timeline, place, open): &mut Self::State, events: &[Event]) -> Result<()> {
-        self.0.batch(timeline, events)?;
-        let (store, task, thread) = (&mut *self.0.sink.store, small(place.task), small(place.thread));
+        self.deriver.batch(timeline, events)?;
+        let (task, thread) = (small(place.task), small(place.thread));
         let region = |name: NameId, depth: usize, start, end| {
             [task, thread, small(name), small(depth as u32), large(start), large(end)]
         };
-        for &Event { time, ref what } in events {
+        let instant = |name, time, phase: Phase, scope: Scope, id| {
+            let (id, id_name) = match id {
+                None => (0, -1),
+                Some(Id::Number(number)) => (number, -1),
+                Some(Id::Name(name)) => (0, name as i32),
+            };
+            let (phase, scope) = (Letter(phase.letter()), Letter(scope.letter()));
+            [task, thread, small(name), large(time), phase, scope, large(id), Int32(id_name)]
+        };
+        for &Event { time, ref what, ref arguments } in events {
+            let own = [arguments, &None];
             match *what {
-                What::Begin(_) | What::Complete { .. } => open.push(time),
+                What::Begin(_) | What::Complete { .. } => open.push((time, arguments.clone())),
                 What::End(name, _) => {
-                    let start = open.pop().unwrap_or(time);
-                    store.row(Table::Region, region(name, open.len(), start, time))?;
+                    let (start, at_start) = open.pop().unwrap_or((time, None));
+                    self.add(Table::Region, region(name, open.len(), start, time), [&at_start, arguments])?;
                 }
                 What::Overlap { name, duration, .. } => {
-                    store.row(Table::Region, region(name, open.len(), time, time + duration))?;
+                    self.add(Table::Region, region(name, open.len(), time, time + duration), own)?;
                 }
-                What::Instant(name) => store.row(Table::Instant, [task, thread, small(name), large(time)])?,
+                What::Point { name, phase, scope, id } => {
+                    self.add(Table::Instant, instant(name, time, phase, scope, id), own)?
+                }
+                What::StrayEnd(name) | What::OrphanEnd(name) => {
+                    self.add(Table::Instant, instant(name, time, Phase::End, Scope::Thread, None), own)?;
+                }
                 What::Counter(name, value) => {
-                    store.row(Table::Counter, [task, thread, small(name), large(time), Float(value)])?;
+                    self.add(Table::Counter, [task, thread, small(name), large(time), Float(value)], own)?;
                 }
                 _ => {}
             }
@@ -116,6 +133,6 @@ impl<'a, S: Store> Consumer for Filler<'a, S> {
     }
 
     fn leave(&mut self, (timeline, ..): Self::State) -> Result<()> {
-        self.0.leave(timeline)
+        self.deriver.leave(timeline)
     }
 }

@@ -9,55 +9,58 @@ pub enum Cell<'a> {
     Int32(i32),
     Int64(i64),
     Float(f64),
+    /// One ASCII letter.
+    Letter(char),
+    /// One of kymo's own words, of up to 8 letters.
+    Word(&'static str),
     Text(&'a str),
 }
 
-#[derive(Clone, Copy)]
-pub enum Table {
-    State,
-    Event,
-    Comm,
-    Region,
-    Instant,
-    Counter,
-    Names,
-    StateLabels,
-    EventTypes,
-    EventValues,
+#[inline(always)]
+pub fn small(number: u32) -> Cell<'static> {
+    Cell::Int32(number as i32)
 }
 
-type Columns = &'static [(&'static str, Kind)];
+#[inline(always)]
+pub fn large(number: u64) -> Cell<'static> {
+    Cell::Int64(number as i64)
+}
 
-/// In the order of [`Table`].
-#[rustfmt::skip]
-pub const TABLES: [(&str, Columns); 10] = {
-    use Kind::*;
-    [
-        ("state", &[
-            ("task", Int32), ("thread", Int32), ("cpu", Int32), ("time", Int64), ("endtime", Int64), ("state", Int32),
-            ("appl", Int32),
-        ]),
-        ("event", &[
-            ("task", Int32), ("thread", Int32), ("cpu", Int32), ("time", Int64), ("event", Int32), ("value", Int64),
-            ("appl", Int32),
-        ]),
-        ("comm", &[
-            ("send_task", Int32), ("send_thread", Int32), ("send_cpu", Int32),
-            ("recv_task", Int32), ("recv_thread", Int32), ("recv_cpu", Int32),
-            ("logical_send", Int64), ("physical_send", Int64), ("logical_recv", Int64), ("physical_recv", Int64),
-            ("size", Int64), ("tag", Int32), ("appl", Int32),
-        ]),
-        ("region", &[
-            ("task", Int32), ("thread", Int32), ("name", Int32), ("depth", Int32), ("time", Int64), ("endtime", Int64),
-        ]),
-        ("instant", &[("task", Int32), ("thread", Int32), ("name", Int32), ("time", Int64)]),
-        ("counter", &[("task", Int32), ("thread", Int32), ("name", Int32), ("time", Int64), ("value", Float)]),
-        ("names", &[("name", Text), ("category", Text)]),
-        ("state_labels", &[("state", Int32), ("label", Text)]),
-        ("event_types", &[("event", Int32), ("label", Text)]),
-        ("event_values", &[("event", Int32), ("value", Int64), ("label", Text)]),
-    ]
-};
+macro_rules! tables {
+    ($($table:ident $name:literal { $($kind:ident: $($column:literal)+,)+ })*) => {
+        #[derive(Clone, Copy)]
+        pub enum Table {
+            $($table,)*
+        }
+
+        /// Each table's name and columns, in the order of [`Table`].
+        pub const TABLES: &[(&str, &[(&str, Kind)])] = &[$(($name, &[$($(($column, Kind::$kind),)+)+]),)*];
+    };
+}
+
+tables! {
+    State "state" { Int32: "task" "thread" "cpu", Int64: "time" "endtime", Int32: "state" "appl", }
+    Event "event" { Int32: "task" "thread" "cpu", Int64: "time", Int32: "event", Int64: "value", Int32: "appl", }
+    Comm "comm" {
+        Int32: "send_task" "send_thread" "send_cpu" "recv_task" "recv_thread" "recv_cpu",
+        Int64: "logical_send" "physical_send" "logical_recv" "physical_recv" "size",
+        Int32: "tag" "appl",
+    }
+    Region "region" { Int32: "task" "thread" "name" "depth", Int64: "time" "endtime", }
+    Instant "instant" { Int32: "task" "thread" "name", Int64: "time", Letter: "phase" "scope", Int64: "id", Int32: "id_name", }
+    Counter "counter" { Int32: "task" "thread" "name", Int64: "time", Float: "value", }
+    Argument "argument" { Word: "table", Int64: "row" "key", Word: "type", Int64: "integer", Float: "real", Int64: "text", }
+    Texts "texts" { Text: "text", }
+    Names "names" { Text: "name" "category" "file", Int32: "line", }
+    Thread "thread" {
+        Int32: "task" "thread" "cpu",
+        Int64: "time" "endtime",
+        Text: "host" "pid" "tid" "process_name" "thread_name",
+    }
+    StateLabels "state_labels" { Int32: "state", Text: "label", }
+    EventTypes "event_types" { Int32: "event", Text: "label", }
+    EventValues "event_values" { Int32: "event", Int64: "value", Text: "label", }
+}
 
 /// Stores rows, whose cells follow their table's columns.
 pub trait Store {

@@ -2,92 +2,94 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use indexmap::IndexMap;
 use kymo_format::owner::Liveness;
 use kymo_format::record::Header;
 use kymo_format::totals::Sums;
+use rayon::prelude::*;
 
 use super::clock::{Clock, Readings, wall_offset};
 use super::definitions::{Definitions, Naming};
-use super::index::Index;
-use super::source::{Databases, History, Recording};
-use crate::scratch::Scratch;
-use crate::{Closing, Ending, NameId, Process, Progress, Run, Thread, Totals, Trace};
+use super::gather::gather;
+use super::index::{Index, ThreadIndex};
+use super::source::{RecordedProcess, Recording};
+use crate::cast::NewThread;
+use crate::given::GivenTracks;
+use crate::{Closing, Communicator, Ending, Identity, NameId, Process, Result, Totals, Trace};
 
 /// The id by which every process knows the world.
 const WORLD: u32 = 1;
 
-/// `indices` are in the order in which their processes started.
-pub fn assemble(
-    run: Run,
-    indices: Vec<Index>,
-    definitions: Definitions,
-    scratch: Arc<Scratch>,
-    progress: Arc<dyn Progress>,
-) -> Trace {
+/// Fills an empty trace. `indices` are in the order in which their processes started.
+pub fn assemble(trace: &mut Trace, indices: Vec<Index>, definitions: Definitions) -> Result<()> {
     let (clocks, started_ns) = clocks(&indices);
     let endings = endings(&indices);
     let (tasks, ranks) = tasks(&indices);
+    (trace.run.started_ns, trace.ranks) = (started_ns, ranks);
     let mut ordered: Vec<_> = tasks.into_iter().zip(indices.into_iter().zip(clocks).zip(endings)).collect();
     ordered.sort_by_key(|(task, _)| *task);
 
     let mut naming = definitions.into_naming();
     let local_names: Vec<_> = ordered.iter_mut().map(|(_, ((index, _), _))| name_ids(index, &mut naming)).collect();
-    let mut names = naming.finish();
-    let unknown = names.len() as NameId - 1;
+    trace.names = naming.finish();
     let worlds = ordered.iter().filter_map(|(_, ((index, _), _))| index.communicators.get(&WORLD));
     let mut communicators: IndexMap<_, _> = worlds.take(1).cloned().collect();
+    let mut members = Vec::new();
+    for ((task, ((index, clock), ending)), names) in ordered.into_iter().zip(local_names) {
+        members.push(take_in(trace, index, clock, (task, ending), names, &mut communicators));
+    }
+    trace.communicators = communicators.into_values().collect();
 
-    let (mut processes, mut threads, mut recordings, mut files) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for ((task, ((mut index, clock), ending)), ids) in ordered.into_iter().zip(local_names) {
-        let ids: Vec<NameId> = ids.into_iter().map(|id| id.unwrap_or(unknown)).collect();
-        let id = |local: u32| ids.get(local as usize).copied().unwrap_or(unknown);
-        for (&local, &range) in &index.counters {
-            names[id(local) as usize].counter.get_or_insert_default().merge(range);
-        }
-        let local_communicators = std::mem::take(&mut index.communicators).into_iter().map(|(local, (key, groups))| {
-            let peers = groups.remote.as_ref().unwrap_or(&groups.members).clone();
-            let entry = communicators.entry(key);
-            let global = entry.index() as u32;
-            entry.or_insert(groups);
-            (local, (global, peers))
-        });
-        let local_communicators = local_communicators.collect();
-        let mut process = describe(&mut index, &clock, task, ending, id);
-        let histories = histories(&mut index, &clock, &mut process, processes.len(), &mut threads);
-        files.push(index.database.path.clone());
-        files.append(&mut index.leftover_files);
-        processes.push(process);
-        recordings.push(Recording {
-            database: index.database,
-            clock,
-            names: ids,
-            communicators: local_communicators,
-            histories,
-        });
+    let others = Mutex::new(GivenTracks::new(&trace.scratch));
+    let gather = |(recording, process, threads): &mut (_, _, _)| gather(trace, recording, process, threads, &others);
+    let counters: Vec<_> = members.par_iter_mut().map(gather).collect::<Result<_>>()?;
+    for (name, range) in counters.into_iter().flatten() {
+        trace.names[name as usize].counter.get_or_insert_default().merge(range);
     }
-    let ends = processes.iter().map(|process| process.end).chain(threads.iter().map(|thread| thread.end));
-    Trace {
-        run: Run { started_ns, ..run },
-        other_runs: Vec::new(),
-        files,
-        duration: ends.max().unwrap_or(0),
-        ranks,
-        is_excerpt: false,
-        processes,
+    for (recording, process, threads) in members {
+        trace.add_process(process, threads, |timelines| RecordedProcess(recording, timelines));
+    }
+    others.into_inner().unwrap_or_else(PoisonError::into_inner).add_to(trace, 0, false)
+}
+
+/// Puts what an index knows into the trace's terms.
+fn take_in(
+    trace: &mut Trace,
+    mut index: Index,
+    clock: Arc<Clock>,
+    (task, ending): (u32, Ending),
+    names: Vec<NameId>,
+    communicators: &mut IndexMap<u64, Communicator>,
+) -> (Recording, Process, Vec<NewThread>) {
+    let known = |local: u32| names.get(local as usize).copied().filter(|&name| name != NameId::MAX);
+    for (name, file, line) in
+        index.locations.drain(..).filter_map(|(name, file, line)| Some((known(name)?, file, line)))
+    {
+        trace.names[name as usize].location.get_or_insert((file, line));
+    }
+    trace.files.push(index.database.path.clone());
+    trace.files.append(&mut index.leftover_files);
+    let process =
+        describe(&mut index, &clock, task, ending, |local| known(local).unwrap_or_else(|| trace.unknown_name()));
+    let communicators = index.communicators.into_iter().map(|(local, (key, groups))| {
+        let peers = groups.remote.as_ref().unwrap_or(&groups.members).clone();
+        let entry = communicators.entry(key);
+        let global = entry.index() as u32;
+        entry.or_insert(groups);
+        (local, (global, peers))
+    });
+    let mut recorded: Vec<_> = index.threads.into_values().collect();
+    recorded.sort_by_key(|thread| thread.tid != process.pid);
+    let threads = (0..).zip(&recorded).map(|(number, thread)| new_thread(thread, number, &clock, &process)).collect();
+    let pieces = recorded.into_iter().map(|thread| thread.pieces).collect();
+    (
+        Recording { database: index.database, clock, names, communicators: communicators.collect(), pieces },
+        process,
         threads,
-        names,
-        communicators: communicators.into_values().collect(),
-        unreadable: Vec::new(),
-        skipped: Vec::new(),
-        progress,
-        met_unknown_name: false.into(),
-        scratch,
-        source: Box::new(Databases(recordings)),
-    }
+    )
 }
 
 /// Each process's clock, and the wall time at which the trace's is 0.
@@ -144,15 +146,15 @@ fn tasks(indices: &[Index]) -> (Vec<u32>, u32) {
     (tasks.into_iter().filter_map(|task| task.or_else(|| others.next())).collect(), ranks)
 }
 
-/// The trace's id for each of the process's.
-fn name_ids(index: &mut Index, naming: &mut Naming) -> Vec<Option<NameId>> {
+/// The trace's id for each of the process's, or `NameId::MAX` for one that has no definition.
+fn name_ids(index: &mut Index, naming: &mut Naming) -> Vec<NameId> {
     let mut names = std::mem::take(&mut index.names);
     // Ids are dense and each takes a record, so a larger one is false and must not decide the table's size.
     let plausible = index.database.length / 16 + names.len() as u64;
     names.retain(|&(local, _)| u64::from(local) <= plausible);
     names.sort_unstable();
-    let mut ids = vec![None; names.last().map_or(0, |&(local, _)| local as usize + 1)];
-    names.into_iter().for_each(|(local, number)| ids[local as usize] = Some(naming.id(number)));
+    let mut ids = vec![NameId::MAX; names.last().map_or(0, |&(local, _)| local as usize + 1)];
+    names.into_iter().for_each(|(local, number)| ids[local as usize] = naming.id(number));
     ids
 }
 
@@ -174,6 +176,7 @@ fn describe(index: &mut Index, clock: &Clock, task: u32, ending: Ending, id: imp
     let lost = index.threads.values().map(|thread| thread.lost).chain([index.lost_without_ring, index.lost_to_damage]);
     Process {
         task,
+        identity: Identity::default(),
         host: header.host.clone(),
         pid: header.owner.pid,
         command: header.command.clone(),
@@ -203,42 +206,22 @@ fn pauses(mut switches: Vec<(u64, bool)>, clock: &Clock, end: u64) -> Vec<Range<
     times.chunks(2).map(|pause| pause[0]..pause.get(1).copied().unwrap_or(end)).collect()
 }
 
-/// Adds the process's threads to `threads`, and gives what is needed to read each.
-fn histories(
-    index: &mut Index,
-    clock: &Clock,
-    process: &mut Process,
-    place: usize,
-    threads: &mut Vec<Thread>,
-) -> Vec<History> {
-    let mut recorded: Vec<_> = std::mem::take(&mut index.threads).into_values().collect();
-    recorded.sort_by_key(|thread| thread.tid != process.pid);
-    process.threads = threads.len()..threads.len() + recorded.len();
-    let origin = index.database.header.origin.monotonic_ns;
-    let history = |(number, thread): (u32, super::index::ThreadIndex)| {
-        let first = thread.first_ticks.map_or(process.start, |ticks| clock.time(ticks));
-        let start = if number == 0 { first.min(process.start) } else { first };
-        let last = clock.time(thread.last_ticks).max(start);
-        let stops_early = process.recording_failed || process.totals.is_some() || thread.lost > thread.lost_in_gaps;
-        let (until, closing) = match process.ending {
-            _ if thread.has_ended => (last, Closing::Unended),
-            _ if stops_early => (last, Closing::Lost),
-            Ending::Clean => (process.end.max(last), Closing::Unended),
-            _ => (process.end.max(last), Closing::Interrupted),
-        };
-        let time = |ns: u64| clock.monotonic(origin.saturating_add(ns));
-        let (first_whole, last_whole) = thread.wholes.map_or((start, until), |(first, last)| (time(first), time(last)));
-        let (start, end) = (start.min(first_whole), until.max(last_whole));
-        threads.push(Thread {
-            index: threads.len(),
-            process: place,
-            task: process.task,
-            number,
-            tid: thread.tid,
-            start,
-            end,
-        });
-        History { pieces: thread.pieces, until, closing }
+fn new_thread(thread: &ThreadIndex, number: u32, clock: &Clock, process: &Process) -> NewThread {
+    let first = thread.first_ticks.map_or(process.start, |ticks| clock.time(ticks));
+    let start = if number == 0 { first.min(process.start) } else { first };
+    let last = clock.time(thread.last_ticks).max(start);
+    let stops_early = process.recording_failed || process.totals.is_some() || thread.lost > thread.lost_in_gaps;
+    let (until, closing) = match process.ending {
+        _ if thread.has_ended => (last, Closing::Unended),
+        _ if stops_early => (last, Closing::Lost),
+        Ending::Clean => (process.end.max(last), Closing::Unended),
+        _ => (process.end.max(last), Closing::Interrupted),
     };
-    (0..).zip(recorded).map(history).collect()
+    NewThread {
+        tid: thread.tid,
+        identity: Identity::default(),
+        life: Some((start, until)),
+        closing,
+        loose: Default::default(),
+    }
 }

@@ -37,7 +37,7 @@ impl Definitions {
 
     pub fn into_naming(self) -> Naming {
         let names = self.names.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let name = |(text, category, escaped)| Name { text, category, escaped, counter: None };
+        let name = |(text, category, escaped)| Name { text, category, escaped, ..Name::default() };
         Naming { ids: vec![None; names.len()], waiting: names.into_iter().map(name).collect(), names: Vec::new() }
     }
 }
@@ -59,7 +59,7 @@ impl Naming {
 
     /// The names that were asked for, and then the stand-in for those that have no definition.
     pub fn finish(mut self) -> Vec<Name> {
-        self.names.push(Name { text: "(unknown name)".into(), ..Name::default() });
+        self.names.push(Name::stand_in());
         self.names
     }
 }

@@ -1,9 +1,9 @@
 //! One pass over a database and over what its process left unflushed: all but the events, and where those are.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use kymo_format::event::{kind, to_float};
+use kymo_format::event::kind;
 use kymo_format::fold::{Coverage, Leftovers};
 use kymo_format::owner::Liveness;
 use kymo_format::record::{Chunk, FRAME_PREFIX_BYTES, Record, Totals};
@@ -13,25 +13,29 @@ use kymo_format::{MAX_RANKS, paths};
 
 use super::clock::Readings;
 use super::definitions::Definitions;
+use super::gather;
 use super::survey::{self, Content, Database};
+use crate::input::original_path;
 use crate::scratch::Scratch;
-use crate::{At, Communicator, CounterRange, Error, Progress, Result};
+use crate::{At, Communicator, Error, Progress, Result};
 
 /// More than any chunk that the recorder writes.
 const LONGEST_SALVAGE: u64 = 1 << 20;
 /// A list of more says nothing new.
 const MOST_SENTENCES: usize = 16;
 
+/// Where the content of a chunk's frame is: in the database, or in the scratch file if it came from a ring.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub offset: u64,
+    pub length: u32,
+    pub from_ring: bool,
+}
+
 /// A stretch of a thread's history.
 #[derive(Clone, Copy)]
 pub enum Piece {
-    /// Where the content of a chunk's frame is: in the database, or in the scratch file if it came from a ring.
-    Chunk {
-        offset: u64,
-        length: u32,
-        from_ring: bool,
-        has_wholes: bool,
-    },
+    Chunk { place: Place, needs_gathering: bool },
     Gap,
 }
 
@@ -45,8 +49,6 @@ pub struct ThreadIndex {
     counted_until: u64,
     pub first_ticks: Option<u64>,
     pub last_ticks: u64,
-    /// The first start and last end of the regions recorded whole, in ns since the process's origin.
-    pub wholes: Option<(u64, u64)>,
     pub has_ended: bool,
     /// All that the recorder lost, and how much of that came before an event that it kept.
     pub lost: u64,
@@ -60,7 +62,8 @@ pub struct Index {
     pub has_rings: bool,
     /// The process's ids, each with its number in the [`Definitions`].
     pub names: Vec<(u32, u32)>,
-    pub counters: HashMap<u32, CounterRange>,
+    /// The process's name ids, each with a file and a line.
+    pub locations: Vec<(u32, String, u32)>,
     /// By the process's id: the key and the groups.
     pub communicators: BTreeMap<u32, (u64, Communicator)>,
     pub threads: BTreeMap<u32, ThreadIndex>,
@@ -113,7 +116,7 @@ impl Index {
             leftover_files: leftovers.files.clone(),
             has_rings: leftovers.has_rings,
             names: Vec::new(),
-            counters: HashMap::new(),
+            locations: Vec::new(),
             communicators: BTreeMap::new(),
             threads: BTreeMap::new(),
             readings,
@@ -148,7 +151,8 @@ impl Index {
                     Ok(Some(record)) => {
                         self.coverage.add(&record);
                         let offset = in_scratch.unwrap_or(0) + offset + FRAME_PREFIX_BYTES as u64;
-                        self.add(record, (offset, content.len() as u32, in_scratch.is_some()), definitions)?;
+                        let place = Place { offset, length: content.len() as u32, from_ring: in_scratch.is_some() };
+                        self.add(record, place, definitions)?;
                     }
                     Ok(None) => {}
                     Err(fault) => {
@@ -167,10 +171,11 @@ impl Index {
         Ok(())
     }
 
-    fn add(&mut self, record: Record<'_>, place: (u64, u32, bool), definitions: &Definitions) -> Result<()> {
+    fn add(&mut self, record: Record<'_>, place: Place, definitions: &Definitions) -> Result<()> {
         self.has_ended |= matches!(record, Record::End(_));
         match record {
-            Record::Header(_) | Record::Location(_) => {}
+            Record::Header(_) => {}
+            Record::Location(at) => self.locations.push((at.name, at.file.into(), at.line)),
             Record::Name(name) => self.names.push((name.id, definitions.name(name))),
             Record::Thread(thread) => self.threads.entry(thread.id).or_default().tid = thread.tid,
             Record::Clock(pair) | Record::End(pair) => self.add_reading(pair.ticks, pair.monotonic_ns),
@@ -232,7 +237,7 @@ impl Index {
         }
     }
 
-    fn add_chunk(&mut self, chunk: &Chunk<'_>, (offset, length, from_ring): (u64, u32, bool)) {
+    fn add_chunk(&mut self, chunk: &Chunk<'_>, place: Place) {
         let thread = self.threads.entry(chunk.thread).or_default();
         if chunk.from < thread.covered {
             return;
@@ -249,26 +254,20 @@ impl Index {
         if chunk.events.is_empty() {
             return;
         }
-        thread.pieces.push(Piece::Chunk { offset, length, from_ring, has_wholes: chunk.may_hold(kind::COMPLETE) });
+        let holds_any = |kinds: [u8; 3]| kinds.iter().any(|&kind| chunk.may_hold(kind));
+        thread.pieces.push(Piece::Chunk { place, needs_gathering: holds_any(gather::KINDS) });
         thread.first_ticks.get_or_insert(chunk.first_ticks);
         thread.last_ticks = thread.last_ticks.max(chunk.last_ticks);
         thread.has_ended |= chunk.may_hold(kind::THREAD_END);
         self.last_ticks = self.last_ticks.max(chunk.last_ticks);
         self.events = self.events.saturating_add(chunk.count);
 
-        if ![kind::COMPLETE, kind::COUNTER, kind::PAUSE, kind::RESUME, kind::LOST].iter().any(|&k| chunk.may_hold(k)) {
+        if !holds_any([kind::PAUSE, kind::RESUME, kind::LOST]) {
             return;
         }
         // A fault is reported when the events are read.
         let _ = Unpacker::default().unpack(chunk, |ticks, event| {
             match event {
-                Raw::Extended(kind::COMPLETE, &[_, start, duration, ..]) => {
-                    let (first, last) = thread.wholes.unwrap_or((u64::MAX, 0));
-                    thread.wholes = Some((first.min(start), last.max(start.saturating_add(duration))));
-                }
-                Raw::Extended(kind::COUNTER, &[name, value, ..]) => {
-                    self.counters.entry(name as u32).or_default().include(to_float(value));
-                }
                 Raw::Extended(switch @ (kind::PAUSE | kind::RESUME), _) => {
                     self.switches.push((ticks, switch == kind::PAUSE));
                 }
@@ -292,7 +291,7 @@ fn add_sentence(sentences: &mut Vec<String>, sentence: String) {
 }
 
 fn leftovers(database: &Database, scratch: &Scratch) -> Result<Leftovers> {
-    let original = survey::original_path(&database.path);
+    let original = original_path(&database.path);
     let mut leftovers = Leftovers::of(&original, &database.header);
     let compressed = paths::ring_beside(&original).with_added_extension("gz");
     if !leftovers.has_rings && compressed.is_file() {

@@ -7,12 +7,13 @@ mod assemble;
 mod clock;
 mod decode;
 mod definitions;
+mod gather;
 mod index;
 mod runs;
 mod source;
 mod survey;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -20,12 +21,12 @@ use rayon::prelude::*;
 use self::definitions::Definitions;
 use self::index::Index;
 use crate::scratch::Scratch;
-use crate::{Error, Progress, Result, Trace};
+use crate::{Error, Format, Progress, Result, Trace};
 
-/// Opens a trace directory or one database. Of several runs it takes the one named, or else the newest.
-pub fn open(path: &Path, run: Option<&str>, progress: Arc<dyn Progress>) -> Result<Trace> {
+/// Opens the databases of the trace at `path`. Of several runs it takes the one named, or else the newest.
+pub fn open(path: &Path, files: Vec<PathBuf>, run: Option<&str>, progress: Arc<dyn Progress>) -> Result<Trace> {
     let scratch = Arc::new(Scratch::default());
-    let (databases, refused) = survey::survey(path, &scratch)?;
+    let (databases, refused) = survey::survey(path, files, &scratch)?;
     let mut runs = runs::split(databases);
     let chosen =
         run.map_or(Some(runs.len() - 1), |id| runs.iter().position(|run| run.run.id == id)).ok_or_else(|| {
@@ -43,12 +44,13 @@ pub fn open(path: &Path, run: Option<&str>, progress: Arc<dyn Progress>) -> Resu
     let definitions = Definitions::default();
     let index = |database| Index::of(database, &definitions, &scratch, &*progress);
     let indices = databases.into_par_iter().map(index).collect::<Result<_>>()?;
-    let sentences = |refusals: Vec<survey::Refusal>| refusals.iter().map(|refusal| refusal.error.to_string()).collect();
-    Ok(Trace {
+    let mut trace = Trace {
+        run,
         other_runs: runs.into_iter().map(|group| group.run).collect(),
         is_excerpt: !path.is_dir(),
-        unreadable: sentences(unreadable),
-        skipped: sentences(skipped),
-        ..assemble::assemble(run, indices, definitions, scratch, progress)
-    })
+        unreadable: unreadable.iter().map(|refusal| refusal.error.to_string()).collect(),
+        remarks: skipped.iter().map(|refusal| format!("left out {}", refusal.error)).collect(),
+        ..Trace::empty(Format::Kymo, scratch, progress)
+    };
+    assemble::assemble(&mut trace, indices, definitions).map(|()| trace)
 }

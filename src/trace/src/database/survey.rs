@@ -1,17 +1,17 @@
 //! Finds a trace's databases, and reads just enough of each to say whose it is.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
-use kymo_format::paths::DATABASE_EXTENSION;
 use kymo_format::record::{Header, Rank, Record, header_version, starts_like_frame};
 use kymo_format::scan::{Bytes, Item, Scanner};
 use kymo_format::{MAX_RANKS, VERSION};
 use rayon::prelude::*;
 
+use crate::input::{is_compressed, regular_file};
 use crate::scratch::Scratch;
 use crate::{At, Error, Result};
 
@@ -83,15 +83,6 @@ impl Database {
     }
 }
 
-fn is_compressed(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
-}
-
-/// The name that the recorder gave the file.
-pub fn original_path(path: &Path) -> PathBuf {
-    if is_compressed(path) { path.with_extension("") } else { path.into() }
-}
-
 /// Reads a compressed file as far as it is intact. What is then missing shows as a cut.
 struct Intact(MultiGzDecoder<File>);
 
@@ -102,13 +93,11 @@ impl Read for Intact {
 }
 
 pub fn unpack(path: &Path, scratch: &Scratch) -> Result<Range<u64>> {
-    let mut reader = Intact(MultiGzDecoder::new(File::open(path).at(path)?));
-    scratch.append_with(|file| io::copy(&mut reader, file).map(drop))
+    scratch.append_all(Intact(MultiGzDecoder::new(File::open(path).at(path)?)))
 }
 
-/// Gives at least one database.
-pub fn survey(path: &Path, scratch: &Scratch) -> Result<(Vec<Database>, Vec<Refusal>)> {
-    let paths = if fs::metadata(path).at(path)?.is_dir() { databases_in(path).at(path)? } else { vec![path.into()] };
+/// Gives at least one database, out of the `paths` that the trace at `path` has.
+pub fn survey(path: &Path, paths: Vec<PathBuf>, scratch: &Scratch) -> Result<(Vec<Database>, Vec<Refusal>)> {
     let (mut databases, mut refused) = (Vec::new(), Vec::new());
     for outcome in paths.into_par_iter().map(|path| identify(path, scratch)).collect::<Vec<_>>() {
         match outcome {
@@ -123,18 +112,8 @@ pub fn survey(path: &Path, scratch: &Scratch) -> Result<(Vec<Database>, Vec<Refu
     }
 }
 
-fn databases_in(directory: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths = fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.retain(|path| original_path(path).extension().is_some_and(|extension| extension == DATABASE_EXTENSION));
-    paths.sort();
-    Ok(paths)
-}
-
 fn identify(path: PathBuf, scratch: &Scratch) -> std::result::Result<Database, Refusal> {
-    let metadata = fs::metadata(&path).at(&path)?;
-    if !metadata.is_file() {
-        return Err(Error::new(path, "it is not a kymo trace: it is not a regular file").into());
-    }
+    let metadata = regular_file(&path)?;
     let file = File::open(&path).at(&path)?;
     if !is_compressed(&path) {
         let (header, rank) = read_start(&path, &file, metadata.len())?;

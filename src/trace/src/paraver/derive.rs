@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::labels::{Coding, REPAIRS, value_of};
+use super::labels::{Coding, REPAIRS, Usage, type_of_key, type_of_phase, value_of};
 use super::numbers::{event, state};
-use crate::{Collective, Consumer, Event, Result, Thread, What};
+use crate::arguments::Arguments;
+use crate::{Collective, Consumer, Event, Id, Result, Thread, What};
 
 /// Takes the records of a thread, given by its index. They come nearly, but not quite, in time order.
 pub trait Sink {
@@ -15,8 +16,7 @@ pub trait Sink {
 pub struct Deriver<'a, S> {
     coding: &'a Coding<'a>,
     pub sink: S,
-    /// How many lanes any thread has used.
-    pub lanes: u32,
+    pub usage: Usage,
 }
 
 pub struct Timeline<'a> {
@@ -34,7 +34,7 @@ pub struct Timeline<'a> {
 
 impl<'a, S: Sink> Deriver<'a, S> {
     pub fn new(coding: &'a Coding<'a>, sink: S) -> Self {
-        Self { coding, sink, lanes: 0 }
+        Self { coding, sink, usage: Usage::default() }
     }
 
     fn set_state(&mut self, timeline: &mut Timeline<'_>, time: u64, state: u32) -> Result<()> {
@@ -73,17 +73,37 @@ impl<'a, S: Sink> Deriver<'a, S> {
         Ok(())
     }
 
+    /// Paraver's values can hold integers and booleans.
     #[inline(never)]
-    fn derive_other(&mut self, timeline: &mut Timeline<'_>, Event { time, what }: Event) -> Result<()> {
+    fn derive_arguments(&mut self, thread: usize, time: u64, arguments: &Arguments) -> Result<()> {
+        for (key, value) in arguments.pairs() {
+            if let Some(number) = value.as_i64().or(value.as_bool().map(i64::from)) {
+                self.sink.event(thread, time, type_of_key(&key), number)?;
+                self.usage.keys.insert(key);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn derive_other(&mut self, timeline: &mut Timeline<'_>, time: u64, what: What) -> Result<()> {
         let thread = timeline.thread.index;
         match what {
             What::Overlap { name, duration, lane } => {
-                self.lanes = self.lanes.max(lane + 1);
+                self.usage.lanes = self.usage.lanes.max(lane + 1);
                 self.sink.event(thread, time, event::FIRST_LANE + lane, value_of(name).into())?;
                 self.sink.event(thread, time + duration, event::FIRST_LANE + lane, 0)
             }
-            What::Instant(name) => self.sink.event(thread, time, event::INSTANT, value_of(name).into()),
+            What::Point { name, phase, id, .. } => {
+                self.usage.phases.insert(phase as u8);
+                self.sink.event(thread, time, type_of_phase(phase), value_of(name).into())?;
+                match id {
+                    Some(Id::Number(id)) => self.sink.event(thread, time, event::ID, id as i64),
+                    _ => Ok(()),
+                }
+            }
             What::StrayEnd(name) | What::OrphanEnd(name) => {
+                self.usage.has_stray_ends = true;
                 self.sink.event(thread, time, event::STRAY_END, value_of(name).into())
             }
             What::Counter(name, value) if value.is_finite() => {
@@ -115,6 +135,7 @@ impl<'a, S: Sink> Deriver<'a, S> {
 
 impl<'a, S: Sink> Consumer for Deriver<'a, S> {
     type State = Timeline<'a>;
+    const WANTS_ARGUMENTS: bool = true;
 
     fn enter(&mut self, thread: &Thread) -> Result<Timeline<'a>> {
         let pauses = &self.coding.trace.processes[thread.process].pauses;
@@ -157,7 +178,10 @@ impl<'a, S: Sink> Consumer for Deriver<'a, S> {
                         self.sink.event(thread, time, event::REPAIR, reason as i64 + 1)?;
                     }
                 }
-                _ => self.derive_other(timeline, *event)?,
+                _ => self.derive_other(timeline, time, event.what)?,
+            }
+            if let Some(arguments) = &event.arguments {
+                self.derive_arguments(thread, time, arguments)?;
             }
         }
         Ok(())

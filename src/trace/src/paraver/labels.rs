@@ -1,9 +1,9 @@
 //! The numbers that a trace's names get, and the labels that explain them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::numbers::{self, FIRST_UNLISTED_CALL, event, state};
-use crate::{Closing, CounterRange, Name, NameId, Trace};
+use crate::{Closing, CounterRange, Name, NameId, Phase, Trace};
 
 /// Values are 64-bit integers, which hold any number of this many digits.
 const DIGITS: i32 = 18;
@@ -37,6 +37,35 @@ pub struct EventTypes {
     pub values: BTreeMap<u64, String>,
 }
 
+/// What reading the trace showed to be in use, and so in need of a label.
+#[derive(Default)]
+pub struct Usage {
+    pub(super) lanes: u32,
+    /// Of the events that are no region's and no counter's, by letter.
+    pub(super) phases: BTreeSet<u8>,
+    pub(super) has_stray_ends: bool,
+    /// Of the arguments that are integers.
+    pub(super) keys: BTreeSet<String>,
+}
+
+impl Usage {
+    pub fn merge(mut self, other: Self) -> Self {
+        self.lanes = self.lanes.max(other.lanes);
+        self.phases.extend(other.phases);
+        self.has_stray_ends |= other.has_stray_ends;
+        self.keys.extend(other.keys);
+        self
+    }
+}
+
+pub(super) fn type_of_phase(phase: Phase) -> u32 {
+    if phase == Phase::Instant { event::INSTANT } else { event::FIRST_PHASE + phase as u32 }
+}
+
+pub(super) fn type_of_key(key: &str) -> u32 {
+    event::FIRST_ARGUMENT + crc32fast::hash(key.as_bytes()) % (event::FIRST_LANE - event::FIRST_ARGUMENT)
+}
+
 /// The value that stands for a name. It is never 0, which ends an event.
 pub(super) fn value_of(name: NameId) -> u32 {
     name + 1
@@ -57,8 +86,8 @@ impl<'a> Coding<'a> {
         Self { trace, codes: (0..).zip(&trace.names).map(code).collect() }
     }
 
-    /// The labels, once the trace has been read and is known to use this many lanes.
-    pub fn event_types(&self, lanes: u32) -> Vec<EventTypes> {
+    /// The labels, once the trace has been read.
+    pub fn event_types(&self, usage: &Usage) -> Vec<EventTypes> {
         let names = || (0..).zip(self.trace.names_in_use()).zip(&self.codes);
         let block = |types: &[(u32, &str)], values: &[(u64, &str)]| EventTypes {
             types: types.iter().map(|&(kind, label)| (kind, label.into())).collect(),
@@ -71,7 +100,6 @@ impl<'a> Coding<'a> {
             block
         };
         let calls = |kind, label| with_names(block(&[(kind, label)], &[(0, "Outside MPI")]), kind);
-        let user = |kind, label: &str| with_names(block(&[(kind, label)], &[(0, "End")]), event::USER_REGION);
         let repairs: Vec<_> = (1..).zip(REPAIRS.map(|(_, label)| label)).collect();
         let mut blocks = vec![
             block(&[(event::APPLICATION, "Application")], &[(0, "End"), (1, "Begin")]),
@@ -89,19 +117,30 @@ impl<'a> Coding<'a> {
                 ],
                 &[],
             ),
-            // A block for each, since PyPOP gives a block's values only to its last type.
-            user(event::USER_REGION, "User function"),
-            user(event::INSTANT, "Instant"),
+            with_names(block(&[(event::USER_REGION, "User function")], &[(0, "End")]), event::USER_REGION),
             block(&[(event::REPAIR, "Region closed by the reader")], &repairs),
+            block(&[(event::ID, "Id of the event before")], &[]),
             block(&[(event::GAP, "Events missing")], &[(1, "From here")]),
         ];
-        let mut stray = block(&[(event::STRAY_END, "End without a begin")], &[]);
-        stray.values = names().map(|((id, name), _)| (value_of(id).into(), name.text.clone())).collect();
-        blocks.push(stray);
-        if lanes > 0 {
-            let types = (0..lanes).map(|lane| (event::FIRST_LANE + lane, format!("Overlapping region {}", lane + 1)));
-            blocks.push(EventTypes { types: types.collect(), ..user(0, "") });
-        }
+        // A block for each, since PyPOP gives a block's values only to its last type.
+        let with_any_name = |types| EventTypes {
+            types,
+            values: names()
+                .map(|((id, name), _)| (value_of(id).into(), name.text.clone()))
+                .chain([(0, "End".into())])
+                .collect(),
+        };
+        let phases = usage.phases.iter().filter_map(|&letter| Phase::from_letter(letter));
+        blocks.extend(phases.map(|phase| with_any_name(vec![(type_of_phase(phase), format!("{phase:?}"))])));
+        blocks.extend(
+            usage.has_stray_ends.then(|| with_any_name(vec![(event::STRAY_END, "End without a begin".into())])),
+        );
+        let lanes = (0..usage.lanes).map(|lane| (event::FIRST_LANE + lane, format!("Overlapping region {}", lane + 1)));
+        blocks.push(with_any_name(lanes.collect()));
+        let mut keys = BTreeMap::<u32, Vec<&str>>::new();
+        usage.keys.iter().for_each(|key| keys.entry(type_of_key(key)).or_default().push(key));
+        let keys = keys.into_iter().map(|(kind, keys)| (kind, format!("Argument {}", keys.join(" or "))));
+        blocks.push(EventTypes { types: keys.collect(), values: BTreeMap::new() });
         let counters = names().filter(|((_, name), _)| name.counter.is_some()).map(|((id, name), code)| {
             let scale = if code.exponent == 0 { String::new() } else { format!(" (x 1e{})", code.exponent) };
             (event::FIRST_COUNTER + id, format!("{}{scale}", name.text))

@@ -6,6 +6,7 @@ use crate::Trace;
 
 pub struct Layout {
     pub nodes: Vec<Node>,
+    /// At least one, also for an empty trace.
     pub tasks: Vec<Task>,
     /// In the order of [`Trace::threads`].
     pub places: Vec<Place>,
@@ -35,12 +36,12 @@ impl Layout {
         let mut cpus = IndexMap::<&str, u32>::new();
         let mut places = vec![Place::default(); trace.threads.len()];
         let mut tasks = Vec::new();
-        for task in 0..trace.tasks() {
+        for task in 0..trace.tasks().max(1) {
             let (host, threads) = match trace.process_of_task(task) {
                 Some(process) => (process.host.as_str(), process.threads.clone()),
-                None => ("unknown", 0..0),
+                None => ("", 0..0),
             };
-            let entry = cpus.entry(host);
+            let entry = cpus.entry(if host.is_empty() { "unknown" } else { host });
             let layout = Task { threads: threads.len().max(1) as u32, node: entry.index() as u32 + 1 };
             let on_node = entry.or_default();
             for (thread, place) in (1..).zip(&mut places[threads]) {

@@ -6,5 +6,5 @@ mod layout;
 pub mod numbers;
 
 pub use derive::{Deriver, Sink, Timeline};
-pub use labels::{Coding, EventTypes};
+pub use labels::{Coding, EventTypes, Usage};
 pub use layout::{Layout, Node, Place, Task};

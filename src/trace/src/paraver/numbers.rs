@@ -55,8 +55,13 @@ pub mod event {
     pub const REPAIR: u32 = 90_000_002;
     pub const STRAY_END: u32 = 90_000_003;
     pub const GAP: u32 = 90_000_004;
+    pub const ID: u32 = 90_000_005;
+    /// Plus the phase's letter, for the phases that are neither regions, instants nor counters.
+    pub const FIRST_PHASE: u32 = 90_000_100;
     /// Plus the counter's name.
     pub const FIRST_COUNTER: u32 = 100_000_000;
+    /// Plus a hash of the argument's key, so that it is the same in every trace.
+    pub const FIRST_ARGUMENT: u32 = 200_000_000;
     /// Plus the lane.
     pub const FIRST_LANE: u32 = 1_000_000_000;
 }
