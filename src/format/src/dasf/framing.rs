@@ -48,7 +48,8 @@ pub fn head(bytes: &[u8], width: usize) -> Head {
     let (prefix, body) = bytes.split_at(width.min(bytes.len()));
     let key = match body {
         [] => body,
-        [0x81..=0x8f, key @ ..] => key,
+        // Three keys are required.
+        [0x83..=0x8f, key @ ..] => key,
         [0xde, rest @ ..] => rest.get(2..).unwrap_or_default(),
         [0xdf, rest @ ..] => rest.get(4..).unwrap_or_default(),
         _ => return Head::Wrong,
@@ -76,22 +77,24 @@ pub fn prefix_bytes(start: &[u8]) -> Option<usize> {
         let (body, rest) = start[at + width..].split_at_checked(length)?;
         is_whole_map(body).then_some(rest)
     };
-    let by_first_record = |&width: &usize| match head(start, width) {
-        // The first record is whole, or reaches beyond what we see, or was cut and has a whole one after it.
+    let has_successor =
+        |at, width| after_record(at, width).is_some_and(|rest| matches!(head(rest, width), Head::Likely(_)));
+    let by_first_two = |&width: &usize| has_successor(0, width);
+    if start.first().is_some_and(|&byte| byte != 0)
+        && !widths().any(|width| matches!(head(start, width), Head::Likely(_)))
+    {
+        return None;
+    }
+    // If the first record was cut inside its prefix, only the distance between two others tells the width.
+    let by_later_two = |&width: &usize| (1..start.len()).any(|at| has_successor(at, width));
+    let by_first_alone = |&width: &usize| match head(start, width) {
+        // It reaches beyond what we see, or is whole, or was cut and has a whole one after it.
         Head::Likely(length) => {
             width + length > start.len() || (0..start.len()).any(|at| after_record(at, width).is_some())
         }
         _ => false,
     };
-    // With the first record cut before its first key, only the distance between two others tells the width.
-    let by_later_records = |&width: &usize| {
-        (1..start.len())
-            .filter_map(|at| after_record(at, width))
-            .any(|rest| matches!(head(rest, width), Head::Likely(_)))
-    };
     let by_default = |&width: &usize| head(start, width) == Head::Short;
-    let starts_with_zero = start.first().is_none_or(|&byte| byte == 0);
-    widths().find(by_first_record).or_else(|| {
-        starts_with_zero.then(|| widths().find(by_later_records).or_else(|| widths().find(by_default))).flatten()
-    })
+    let signs: [&dyn Fn(&usize) -> bool; 4] = [&by_first_two, &by_later_two, &by_first_alone, &by_default];
+    signs.into_iter().find_map(|sign| widths().find(sign))
 }

@@ -9,8 +9,8 @@ use super::{MAX_BODY_BYTES, MAX_PREFIX_BYTES, START_BYTES};
 const READ_BYTES: usize = 64 << 10;
 /// False starts can overlap, so examining them all would take quadratic time. They may cost this much in all,
 /// and [`WASTE_PER_BYTE`] more for each byte passed. Beyond that, only bodies up to [`CHEAP_BYTES`] are examined.
-const WASTE_ALLOWED: u64 = 8 * MAX_BODY_BYTES as u64;
-const WASTE_PER_BYTE: u64 = 16;
+const WASTE_ALLOWED: u64 = 2 * MAX_BODY_BYTES as u64;
+const WASTE_PER_BYTE: u64 = 4;
 const CHEAP_BYTES: usize = 1024;
 
 /// A part of a file. An offset is that of a record's prefix, from where the reader started.
@@ -95,7 +95,9 @@ impl<R: Read> Reader<R> {
             return Ok(false);
         }
         for at in 1..end {
-            if matches!(self.head_at(at)?, Head::Likely(length) if at + self.width + length > end) {
+            if matches!(self.head_at(at)?, Head::Likely(length) if at + self.width + length > end)
+                && self.is_record(at)?
+            {
                 return Ok(true);
             }
         }

@@ -3,6 +3,7 @@
 #![cfg(not(loom))]
 
 mod damage;
+mod dasf;
 mod folding;
 mod garbage;
 mod nesting;
