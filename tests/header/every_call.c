@@ -8,6 +8,33 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+static void record_by_text(void) {
+    size_t length = 0;
+    const char *text = kymo_name_text(kymo_intern_at("solve", __FILE__, __LINE__), &length);
+
+    kymo_intern_at_n(text, length, "a.c", 3, 1);
+    kymo_begin_text(text);
+    kymo_begin_text_n(text, length);
+    kymo_end_text_n(text, length);
+    kymo_end_text(text);
+    kymo_name_thread(text);
+    kymo_name_thread_n(text, length);
+    kymo_name_process(text);
+    kymo_name_process_n(text, length);
+}
+
+static void record_with_arguments(kymo_name name) {
+    kymo_arg args[] = {kymo_integer(name, 1), kymo_real(name, 0.5), kymo_boolean(name, 1), kymo_text(name, "a"),
+                       kymo_text_n(name, "ab", 1)};
+    kymo_event event = kymo_make_event(KYMO_PHASE_MARK, name);
+
+    kymo_begin_with(name, args, 5);
+    kymo_instant_with(name, args, 5);
+    kymo_end_with(name, args, 5);
+    kymo_record(&event);
+    fputs(kymo_last_error(), stdout);
+}
+
 int main(void) {
     kymo_name solve = kymo_intern("solve");
     uint64_t start_ns = kymo_now();
@@ -18,6 +45,8 @@ int main(void) {
     kymo_counter(solve, residual);
     kymo_end(solve);
     kymo_complete(solve, start_ns, kymo_now() - start_ns);
+    record_by_text();
+    record_with_arguments(solve);
     kymo_pause();
     kymo_resume();
     kymo_flush();

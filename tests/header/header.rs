@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use std::{env, fs};
 
 const COMPILERS: [[&str; 3]; 2] = [["cc", "-xc", "-std=c99"], ["c++", "-xc++", "-std=c++11"]];
+/// The modules of the recorder's `boundary` that make up the header, in its order.
+const SOURCES: &[&str] = &["c_types", "c_api", "name_api", "event_api", "last_error"];
 const STRICT: [&str; 4] = ["-Wall", "-Wextra", "-Werror", "-pedantic"];
 
 /// The committed header, renewed first if that was asked for, so that no test sees it half written.
@@ -23,16 +25,20 @@ fn in_repository(path: &str) -> PathBuf {
 
 fn generate() -> String {
     let config = cbindgen::Config::from_file(in_repository("src/runtime/cbindgen.toml")).unwrap();
-    let source = in_repository("src/runtime/src/boundary/c_api.rs");
+    let sources = SOURCES.iter().map(|name| in_repository(&format!("src/runtime/src/boundary/{name}.rs")));
     let mut header = Vec::new();
-    cbindgen::Builder::new().with_config(config).with_src(source).generate().unwrap().write(&mut header);
+    sources
+        .fold(cbindgen::Builder::new().with_config(config), cbindgen::Builder::with_src)
+        .generate()
+        .unwrap()
+        .write(&mut header);
     // Rustdoc's heading means nothing to a reader of C.
     String::from_utf8(header).unwrap().replace("// # Safety\n// ", "// Requires: ")
 }
 
 fn declared_functions() -> Vec<&'static str> {
     let declarations = HEADER.lines().filter(|line| line.starts_with("KYMO_API") && line.ends_with(");"));
-    let mut names: Vec<_> = declarations.filter_map(|line| line.split('(').next()?.rsplit(' ').next()).collect();
+    let mut names: Vec<_> = declarations.filter_map(|line| line.split('(').next()?.rsplit([' ', '*']).next()).collect();
     names.sort_unstable();
     names
 }

@@ -6,9 +6,13 @@
 #[allow(unsafe_code)]
 mod boundary;
 mod budget;
+mod check;
+mod control;
 mod database;
 mod drain;
+mod error;
 mod flusher;
+mod general;
 mod hot;
 mod names;
 mod process;
@@ -18,3 +22,6 @@ mod setup;
 mod stale_rings;
 mod trouble;
 mod writer;
+
+pub use control::{flush, now, pause, resume};
+pub use error::{Error, Status};

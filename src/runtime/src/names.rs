@@ -5,16 +5,17 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
-use std::hash::BuildHasher;
+use std::hash::Hasher;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use kymo_format::MAX_NAME_ID;
 use kymo_format::event::{Head, kind};
-use kymo_format::record::{Name, Record};
-use once_cell::race::OnceRef;
+use kymo_format::record::{Location, Name, Record};
+use kymo_format::{MAX_NAME_BYTES, MAX_NAME_ID};
+use once_cell::race::{OnceBox, OnceRef};
 
 use crate::boundary::guest::{self, Guest};
+use crate::boundary::interface::shared_recorder;
 use crate::{hot, process};
 
 type Link = OnceRef<'static, Entry>;
@@ -22,48 +23,126 @@ type Link = OnceRef<'static, Entry>;
 struct Entry {
     children: [Link; 4],
     id: u32,
+    hash: u32,
     category: Box<str>,
-    text: Box<[u8]>,
+    /// A NUL follows it, for C.
+    text: &'static [u8],
+    /// File and line.
+    location: OnceBox<(String, u32)>,
 }
 
-static ROOT: Link = Link::new();
+/// So many that most names are found at once, which is what makes recording by text cheap.
+const ROOTS: usize = 1 << 10;
+const IDS_PER_PAGE: usize = 1 << 12;
+const PAGES: usize = MAX_NAME_ID as usize / IDS_PER_PAGE + 1;
+
+static BY_HASH: [Link; ROOTS] = [const { Link::new() }; ROOTS];
+static BY_ID: [OnceBox<Box<[Link]>>; PAGES] = [const { OnceBox::new() }; PAGES];
 static LAST_ID: AtomicU32 = AtomicU32::new(0);
 
+#[inline(always)]
+fn hash(text: &[u8]) -> u32 {
+    let mut hasher = rustc_hash::FxHasher::default();
+    hasher.write(text);
+    hasher.finish() as u32
+}
+
 /// The name's id, or else the empty link where it belongs.
+#[inline(always)]
 fn find(category: &str, text: &[u8]) -> Result<u32, &'static Link> {
-    // The multiplication spreads the last bytes, where similar names differ, over the top bits.
-    let mut hash = fnv::FnvBuildHasher::default().hash_one(text).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let mut link = &ROOT;
+    let hash = hash(text);
+    let (mut link, mut way) = (&BY_HASH[hash as usize % ROOTS], hash);
     while let Some(entry) = link.get() {
-        if *entry.text == *text && *entry.category == *category {
+        if entry.hash == hash && entry.text == text && *entry.category == *category {
             return Ok(entry.id);
         }
-        link = &entry.children[(hash >> 62) as usize];
-        hash = hash.rotate_left(2);
+        way = way.rotate_left(2);
+        link = &entry.children[way as usize % 4];
     }
     Err(link)
 }
 
+fn entry(id: u32) -> Option<&'static Entry> {
+    BY_ID.get(id as usize / IDS_PER_PAGE)?.get()?[id as usize % IDS_PER_PAGE].get()
+}
+
+/// The id of one of the program's names, from the process's one recorder.
+#[inline(always)]
+pub fn id(text: &[u8]) -> u32 {
+    match shared_recorder() {
+        _ if text.len() > MAX_NAME_BYTES => refuse(),
+        Some(shared) => shared.intern(text),
+        None => intern("", text),
+    }
+}
+
+/// The text of a name as it was passed, from the process's one recorder. A NUL follows it.
+pub fn text(id: u32) -> Option<&'static [u8]> {
+    shared_recorder().map_or_else(|| entry(id).map(|entry| entry.text), |shared| shared.text(id))
+}
+
+#[inline(always)]
+pub fn is_known(id: u32) -> bool {
+    #[cold]
+    fn is_known_elsewhere(id: u32) -> bool {
+        text(id).is_some()
+    }
+    id.wrapping_sub(1) < count() || is_known_elsewhere(id)
+}
+
+#[inline(always)]
 pub fn intern(category: &str, text: &[u8]) -> u32 {
-    let insert = |guest: &Guest| {
-        // The session's start has called a function that the program has replaced with one that records.
-        if process::is_locked_by_this_thread() {
-            return Some(0);
-        }
-        process::origin(guest);
-        process::locked(guest, || find(category, text).map_or_else(|link| insert(guest, link, category, text), Some))
-    };
-    find(category, text).ok().or_else(|| guest::visit(insert).flatten()).unwrap_or_else(refuse)
+    find(category, text).unwrap_or_else(|_| intern_new(category, text))
+}
+
+#[cold]
+#[inline(never)]
+fn intern_new(category: &str, text: &[u8]) -> u32 {
+    change(|guest| find(category, text).map_or_else(|link| insert(guest, link, category, text), Some))
+        .map_or_else(refuse, |id| id.unwrap_or(Some(0)).unwrap_or_else(refuse))
+}
+
+/// Runs `work` as the only one that changes the table. The inner `None` is for a call that the recorder itself caused.
+fn change<T>(work: impl FnOnce(&Guest) -> T) -> Option<Option<T>> {
+    guest::visit(|guest| {
+        // The session's start may have called a function that the program has replaced with one that records.
+        (!process::is_locked_by_this_thread()).then(|| {
+            process::origin(guest);
+            process::locked(guest, || work(guest))
+        })
+    })
+}
+
+fn define(guest: &Guest, record: &Record<'_>) {
+    if let Some(session) = process::started_session() {
+        session.define(guest, &record.to_bytes());
+    }
 }
 
 fn insert(guest: &Guest, link: &Link, category: &str, text: &[u8]) -> Option<u32> {
     let id = LAST_ID.fetch_update(Relaxed, Relaxed, |last| (last < MAX_NAME_ID).then_some(last + 1)).ok()? + 1;
-    let entry = Entry { children: Default::default(), id, category: category.into(), text: text.into() };
+    let text = &[text, &[0]].concat().leak()[..text.len()];
+    let (children, location) = Default::default();
+    let entry =
+        Box::leak(Box::new(Entry { children, id, hash: hash(text), category: category.into(), text, location }));
     // The definition goes first: once the name can be found, any thread can record it.
-    if let Some(session) = process::started_session() {
-        session.define(guest, &entry.definition().to_bytes());
+    define(guest, &entry.definition());
+    let new_page = || Box::new((0..IDS_PER_PAGE).map(|_| Link::new()).collect());
+    BY_ID[id as usize / IDS_PER_PAGE].get_or_init(new_page)[id as usize % IDS_PER_PAGE].set(entry).ok()?;
+    link.set(entry).ok().map(|()| id)
+}
+
+/// Notes where in the source a name is used, unless that is known already.
+pub fn locate(id: u32, file: &[u8], line: u32) {
+    if let Some(shared) = shared_recorder() {
+        return shared.locate(id, file, line);
     }
-    link.set(Box::leak(Box::new(entry))).ok().map(|()| id)
+    if let Some(entry) = entry(id).filter(|entry| entry.location.get().is_none() && file.len() <= MAX_NAME_BYTES) {
+        change(|guest| {
+            entry.location.set(Box::new((escape(file), line))).ok()?;
+            entry.location().map(|location| define(guest, &location))
+        });
+    }
 }
 
 /// Counts something that can't be a name, and gives "no name" for it.
@@ -72,24 +151,29 @@ pub fn refuse() -> u32 {
     0
 }
 
+#[inline(always)]
 pub fn count() -> u32 {
     LAST_ID.load(Relaxed)
 }
 
-/// Appends the definition of every name so far.
+/// Appends the definition of every name so far, and its location.
 pub fn define_all(out: &mut Vec<u8>) {
-    let mut waiting = Vec::from_iter(ROOT.get());
-    while let Some(entry) = waiting.pop() {
+    for entry in (1..=count()).filter_map(entry) {
         entry.definition().encode(out);
-        waiting.extend(entry.children.iter().filter_map(Link::get));
+        entry.location().inspect(|location| location.encode(out));
     }
 }
 
 impl Entry {
     fn definition(&self) -> Record<'_> {
-        let clean = str::from_utf8(&self.text).ok().filter(|text| !text.contains('\0'));
-        let text = clean.map_or_else(|| Cow::Owned(escape(&self.text)), Cow::Borrowed);
+        let clean = str::from_utf8(self.text).ok().filter(|text| !text.contains('\0'));
+        let text = clean.map_or_else(|| Cow::Owned(escape(self.text)), Cow::Borrowed);
         Record::Name(Name { id: self.id, text, category: Cow::Borrowed(&self.category), escaped: clean.is_none() })
+    }
+
+    fn location(&self) -> Option<Record<'_>> {
+        let (file, line) = self.location.get()?;
+        Some(Record::Location(Location { name: self.id, file: file.into(), line: *line }))
     }
 }
 

@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::compiler_fence;
 
-use kymo_format::event::{Head, kind, op};
+use kymo_format::event::{Head, kind};
 use kymo_format::record::{ClockPair, Record, Thread};
 use kymo_format::ring::Ring;
 use kymo_measurement::settings::OnFull;
@@ -13,6 +13,7 @@ use kymo_measurement::settings::OnFull;
 use crate::boundary::fork::UNFORKED;
 use crate::boundary::guest::{self, Guest};
 use crate::boundary::hooks;
+use crate::boundary::last_error::LastError;
 use crate::boundary::thread_local::{stack_address, writer};
 use crate::flusher::FLUSH_INTERVAL;
 use crate::hot::{self, Event, NO_KEY, Writer};
@@ -31,6 +32,7 @@ pub struct Cold {
     pub visiting: Cell<bool>,
     /// This thread is in [`process::locked`].
     pub holds_process_lock: Cell<bool>,
+    pub last_error: LastError,
     /// The session that the rest belongs to. A forked child inherits the state of its parent's.
     session: Cell<Option<&'static Session>>,
     resume: Cell<Resume>,
@@ -66,6 +68,23 @@ pub fn record_slowly(event: Event<'_>) -> u64 {
     0
 }
 
+/// Counts an event that is too large to record, and leaves a gap of its shape, so that other regions still nest.
+pub fn lose(head: Head) {
+    if !process::is_paused() {
+        // The first field, the thread's total, is filled in by `write_event`.
+        let fields = [0, head.is_end().into(), head.is_begin().into()];
+        record_slowly(Event { head: Head::extended(kind::LOST, 3), fields: &fields, timed: true });
+    }
+}
+
+/// What the trace lacks without an event: how many of the program's events, how many ends and how many begins.
+fn weight(event: Event<'_>) -> [u64; 3] {
+    match (event.head.kind(), event.fields) {
+        (Some(kind::LOST), &[_, ends, begins]) => [1, ends, begins],
+        _ => [event.head.is_counted(), event.head.is_end(), event.head.is_begin()].map(u64::from),
+    }
+}
+
 /// Closes the calling thread's part of the trace and frees its ring for another.
 pub fn end_thread(guest: &Guest) {
     let writer = writer();
@@ -90,6 +109,16 @@ fn write_clock(ring: Ring<'_>, position: u64, pair: ClockPair) -> u64 {
     ring.write(position, Head::extended(kind::CLOCK, 3).word(0), &[pair.ticks, pair.monotonic_ns, pair.wall_ns])
 }
 
+fn write_event(ring: Ring<'_>, position: u64, offset: u32, event: Event<'_>) -> u64 {
+    let first = event.head.word(offset);
+    match (event.head.kind(), event.fields) {
+        (Some(kind::LOST), &[_, ends, begins]) => {
+            ring.write(position, first, &[ring.lost().fetch_add(1, Relaxed) + 1, ends, begins])
+        }
+        _ => ring.write(position, first, event.fields),
+    }
+}
+
 impl Writer {
     fn belongs_to(&self, session: &Session) -> bool {
         self.cold.session.get().is_some_and(|own| ptr::eq(own, session))
@@ -99,10 +128,11 @@ impl Writer {
     fn try_lose(&self, event: Event<'_>) -> bool {
         let Some(session) = process::running_session() else { return UNFORKED.disabled.load(Relaxed) != 0 };
         let slot = self.slot.get().filter(|_| self.belongs_to(session));
+        let [events, ends, begins] = weight(event);
         if session.has_failed() {
             session.report_failure();
             let counter = slot.filter(|slot| slot.durable).map_or(session.rings.status.lost(), |slot| slot.ring.lost());
-            counter.fetch_add(event.head.is_counted().into(), Relaxed);
+            counter.fetch_add(events, Relaxed);
             return true;
         }
         let Some(Slot { ring, .. }) = slot.filter(|_| self.cold.dropping.get()) else { return false };
@@ -113,11 +143,10 @@ impl Writer {
         let crowded = ring.room_until() - ring.head() < ring.capacity() / 4;
         let lose = cold.dropping.get() && (interrupted || crowded);
         if lose {
-            ring.lost().fetch_add(event.head.is_counted().into(), Relaxed);
-            match (event.head.op(), cold.lost_begins.get()) {
-                (op::END, 0) => cold.lost_ends.update(|ends| ends + 1),
-                (op::END, begins) => cold.lost_begins.set(begins - 1),
-                (_, begins) => cold.lost_begins.set(begins + u64::from(event.head.is_begin())),
+            ring.lost().fetch_add(events, Relaxed);
+            match cold.lost_begins.get() {
+                0 if ends > 0 => cold.lost_ends.update(|lost| lost + ends),
+                open => cold.lost_begins.set(open + begins - ends),
             }
         }
         compiler_fence(SeqCst);
@@ -191,11 +220,11 @@ impl Writer {
             session.drain_inline(guest, slot);
         }
         if !fits() {
-            ring.lost().fetch_add(event.head.is_counted().into(), Relaxed);
+            ring.lost().fetch_add(weight(event)[0], Relaxed);
             return 0;
         }
         let pair = session.clock.pair();
-        ring.publish_aside(ring.write(write_clock(ring, start, pair), event.head.word(0), event.fields));
+        ring.publish_aside(write_event(ring, write_clock(ring, start, pair), 0, event));
         pair.ticks
     }
 
@@ -248,7 +277,7 @@ impl Writer {
                 ring.write(position, Head::extended(kind::STALL, 1).word(0), &[pair.ticks.saturating_sub(since)]);
         }
         let offset = u32::try_from(session.clock.ticks().saturating_sub(pair.ticks)).unwrap_or(u32::MAX);
-        ring.publish(ring.write(position, event.head.word(offset), event.fields));
+        ring.publish(write_event(ring, position, offset, event));
         (pair, pair.ticks + u64::from(offset))
     }
 

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 
 use once_cell::race::OnceNonZeroUsize;
 
-use super::guest;
+use super::{guest, last_error};
 use crate::{process, writer};
 
 unsafe extern "C" {
@@ -60,7 +60,10 @@ pub(super) extern "C" fn on_exit() {
 }
 
 extern "C" fn on_thread_end(_: *mut c_void) {
-    guest::visit(writer::end_thread);
+    guest::visit(|guest| {
+        writer::end_thread(guest);
+        last_error::forget();
+    });
 }
 
 fn thread_key() -> Option<libc::pthread_key_t> {

@@ -13,6 +13,10 @@ pub struct Interface {
     pub now: extern "C" fn() -> u64,
     pub set_paused: extern "C" fn(paused: bool),
     pub flush: extern "C" fn() -> bool,
+    record_always: unsafe extern "C" fn(head: Head, fields: *const u64, count: usize),
+    pub lose: extern "C" fn(head: Head),
+    text: extern "C" fn(name: u32, length: &mut usize) -> *const u8,
+    locate: unsafe extern "C" fn(name: u32, file: *const u8, length: usize, line: u32),
 }
 
 impl Interface {
@@ -24,6 +28,23 @@ impl Interface {
     pub fn record(&self, event: Event<'_>) {
         // SAFETY: pointer and length are those of a slice.
         unsafe { (self.record)(event.head, event.fields.as_ptr(), event.fields.len()) }
+    }
+
+    pub fn record_always(&self, event: Event<'_>) {
+        // SAFETY: pointer and length are those of a slice.
+        unsafe { (self.record_always)(event.head, event.fields.as_ptr(), event.fields.len()) }
+    }
+
+    pub fn text(&self, name: u32) -> Option<&'static [u8]> {
+        let mut length = 0;
+        let text = (self.text)(name, &mut length);
+        // SAFETY: unless it is null, pointer and length are those of a name, which is never freed.
+        (!text.is_null()).then(|| unsafe { std::slice::from_raw_parts(text, length) })
+    }
+
+    pub fn locate(&self, name: u32, file: &[u8], line: u32) {
+        // SAFETY: pointer and length are those of a slice.
+        unsafe { (self.locate)(name, file.as_ptr(), file.len(), line) }
     }
 }
 
@@ -57,11 +78,22 @@ pub fn shared_recorder() -> Option<&'static Interface> {
 mod exported {
     use std::slice::from_raw_parts;
 
-    use super::{Head, Interface};
-    use crate::{hot, names, process};
+    use super::{Event, Head, Interface};
+    use crate::{hot, names, process, writer};
 
     #[unsafe(export_name = "kymo_interface_v1")]
-    static INTERFACE: Interface = Interface { size: size_of::<Interface>(), intern, record, now, set_paused, flush };
+    static INTERFACE: Interface = Interface {
+        size: size_of::<Interface>(),
+        intern,
+        record,
+        now,
+        set_paused,
+        flush,
+        record_always,
+        lose,
+        text,
+        locate,
+    };
 
     unsafe extern "C" fn intern(text: *const u8, length: usize) -> u32 {
         // SAFETY: `Interface::intern` passes a slice.
@@ -83,5 +115,25 @@ mod exported {
 
     extern "C" fn flush() -> bool {
         process::flush()
+    }
+
+    unsafe extern "C" fn record_always(head: Head, fields: *const u64, count: usize) {
+        // SAFETY: `Interface::record_always` passes a slice.
+        hot::record_always(Event { head, fields: unsafe { from_raw_parts(fields, count) }, timed: true });
+    }
+
+    extern "C" fn lose(head: Head) {
+        writer::lose(head);
+    }
+
+    extern "C" fn text(name: u32, length: &mut usize) -> *const u8 {
+        let Some(text) = names::text(name) else { return std::ptr::null() };
+        *length = text.len();
+        text.as_ptr()
+    }
+
+    unsafe extern "C" fn locate(name: u32, file: *const u8, length: usize, line: u32) {
+        // SAFETY: `Interface::locate` passes a slice.
+        names::locate(name, unsafe { from_raw_parts(file, length) }, line);
     }
 }

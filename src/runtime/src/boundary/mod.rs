@@ -1,14 +1,20 @@
 //! Where the recorder meets C, the kernel and raw memory. Each module offers the rest a safe interface.
 
+#[cfg(feature = "allocator")]
 mod allocator;
 mod c_api;
+pub mod c_types;
 pub mod clock;
+mod event_api;
 pub mod fork;
+pub mod from_c;
 pub mod guest;
 pub mod hooks;
 pub mod interface;
+pub mod last_error;
 pub mod lease;
 pub mod mapping;
+mod name_api;
 #[cfg(feature = "shared")]
 mod probe_api;
 pub mod thread_local;

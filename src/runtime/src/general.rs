@@ -1,0 +1,101 @@
+//! Records events of any phase, with their arguments.
+
+use kymo_format::event::{Head, kind, op};
+use kymo_format::general::{General, LABEL_KEY, Phase, Scope, Value};
+use kymo_format::pack::MAX_FIELDS;
+use kymo_format::ring::MAX_INTERRUPTIBLE_WORDS;
+
+use crate::boundary::interface::shared_recorder;
+use crate::check::Argument;
+use crate::error::{Error, Status};
+use crate::{hot, names, writer};
+
+/// The hot path takes records with fewer fields than this.
+const SHORT: usize = MAX_INTERRUPTIBLE_WORDS as usize;
+
+/// Arguments, each checked as it is reached.
+pub trait Arguments<'a>: Iterator<Item = Result<Argument<'a>, Error>> + Clone {}
+
+impl<'a, T: Iterator<Item = Result<Argument<'a>, Error>> + Clone> Arguments<'a> for T {}
+
+/// Records an event that [`crate::check::event`] has passed.
+#[inline(always)]
+pub fn record<'a>(mut event: General, arguments: impl Arguments<'a>) -> Result<(), Error> {
+    if event.phase == Phase::Complete && event.time.is_none() {
+        event.time = Some(crate::now().saturating_sub(event.duration));
+    }
+    let (mut fields, mut count) = ([0; SHORT], 0);
+    let mut put = |count: &mut usize, field| {
+        fields[*count % SHORT] = field;
+        *count += 1;
+    };
+    let kind = event.encode(|field| put(&mut count, field));
+    let without_arguments = count;
+    for argument in arguments.clone() {
+        let (key, value) = argument?;
+        if count + value.fields() >= SHORT {
+            return record_long(event, arguments);
+        }
+        value.encode(key, |field| put(&mut count, field));
+    }
+    match plain_op(&event).filter(|_| count == without_arguments) {
+        Some(op) => hot::record_named(op, event.name),
+        None => store(event.phase, kind, &fields[..count % SHORT]),
+    }
+    Ok(())
+}
+
+/// The op that says all there is to say about the event, if there is one.
+#[inline(always)]
+fn plain_op(event: &General) -> Option<u32> {
+    match event.phase {
+        _ if event.is_displaced() => None,
+        Phase::Begin => Some(op::BEGIN),
+        Phase::End => Some(op::END),
+        Phase::Instant if event.scope == Scope::Thread && event.id.is_none() => Some(op::INSTANT),
+        _ => None,
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn record_long<'a>(event: General, mut arguments: impl Arguments<'a>) -> Result<(), Error> {
+    let mut count = 0usize;
+    let kind = event.encode(|_| count += 1);
+    for argument in arguments.clone() {
+        count = count.saturating_add(argument?.1.fields());
+    }
+    if count > MAX_FIELDS {
+        let head = Head::extended(kind, 0);
+        shared_recorder().map_or_else(|| writer::lose(head), |shared| (shared.lose)(head));
+        return Err(Error::fixed(Status::TooLarge, c"the event and its arguments take more than 32 KiB"));
+    }
+    // A signal handler's stack may have no room for it.
+    let mut fields = Vec::with_capacity(count);
+    event.encode(|field| fields.push(field));
+    arguments.try_for_each(|argument| argument.map(|(key, value)| value.encode(key, |field| fields.push(field))))?;
+    store(event.phase, kind, &fields);
+    Ok(())
+}
+
+#[inline(always)]
+fn store(phase: Phase, kind: u8, fields: &[u64]) {
+    match phase {
+        Phase::Metadata => store_metadata(fields),
+        _ => hot::record(Head::extended(kind, fields.len()), fields),
+    }
+}
+
+/// Metadata holds for the whole run, so a pause does not stop it.
+#[inline(never)]
+fn store_metadata(fields: &[u64]) {
+    let event = hot::Event { head: Head::extended(kind::GENERAL, fields.len()), fields, timed: true };
+    shared_recorder().map_or_else(|| _ = hot::record_always(event), |shared| shared.record_always(event));
+}
+
+/// Names the calling thread or its process, by a metadata event called `label`.
+pub fn label(label: &str, text: &[u8]) -> Result<(), Error> {
+    let [label, key] = [label, LABEL_KEY].map(|name| names::id(name.as_bytes()));
+    let event = crate::check::event(General::new(Phase::Metadata, label))?;
+    record(event, std::iter::once(crate::check::argument(key, Value::Text(text.into()))))
+}
