@@ -8,10 +8,10 @@ MPIRUN ?= mpirun
 PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
 
-BUILD_PACKAGES = libhdf5-dev pkg-config
+BUILD_PACKAGES = binutils libhdf5-dev pkg-config
 DEMO_PACKAGES = $(BUILD_PACKAGES) libopenmpi-dev openmpi-bin
-TEST_PACKAGES = $(DEMO_PACKAGES) binutils g++ git lammps lammps-examples libmpich-dev mpich python3-venv strace \
-	time util-linux valgrind
+TEST_PACKAGES = $(DEMO_PACKAGES) cmake g++ gfortran git lammps lammps-examples libmpich-dev mpich python3-venv \
+	strace time util-linux valgrind
 BENCH_PACKAGES = $(DEMO_PACKAGES) $(shell cat benches/packages.txt)
 
 CARGO_TARGET_DIR ?= target

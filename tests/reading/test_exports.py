@@ -33,11 +33,12 @@ def test_hdf5_has_the_fixed_tables_and_attributes(script):
         assert len(pandas.DataFrame(file["comm"][:])) == 0
         times = [event["time_ns"] for event in dump()]
         assert file["region"][:].tolist() == [(1, 1, 1, 1, times[1], times[2]), (1, 1, 0, 0, times[0], times[3])]
-        assert file["instant"][:].tolist() == [(1, 2, 2, times[4])]
+        assert file["instant"][:].tolist() == [(1, 2, 2, times[4], b"i", b"t", 0, -1)]
         attributes = dict(file.attrs)
     assert attributes.pop("captured").count(":") == 1
     assert {name: value.tolist() for name, value in attributes.items()} == {
         "ns_elapsed": info()["duration_ns"],
+        "origin_ns": 0,
         "nodes": 1,
         "procs_per_node": [2],
         "num_appl": 1,

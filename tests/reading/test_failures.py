@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from support.harness import KYMO, TIMEOUT, environment, kymo, run
 
-OUTPUTS = {"hdf5": "out.h5", "prv": "out.prv", "chrome": "out.json", "csv": "out"}
+OUTPUTS = {"hdf5": "out.h5", "prv": "out.prv", "chrome": "out.json", "csv": "out", "dasf": "out.msgpack"}
 each_format = pytest.mark.parametrize(("kind", "output"), OUTPUTS.items())
 
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use kymo_format::nesting::Nesting;
 use kymo_format::totals::{Sums, Timer};
-use kymo_trace::{Consumer, Event, Result, Thread, Trace, What};
+use kymo_trace::{Closing, Consumer, Event, Result, Thread, Trace, What};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -51,6 +51,13 @@ impl Consumer for Summer<'_> {
         for event in events {
             match event.what {
                 What::Begin(name) | What::Complete { name, .. } => open.begin(name, Timer::at(event.time)),
+                // One inside another of its name may be no recursion but a task that ran at the same time.
+                What::End(_, Closing::Complete) => {
+                    let start = open.innermost_mut().map_or(event.time, |timer| timer.start);
+                    if let Some((name, sums)) = open.stop(event.time) {
+                        self.sums[name as usize].add(Sums { inclusive: event.time - start, ..sums });
+                    }
+                }
                 What::End(..) => {
                     if let Some((name, sums)) = open.stop(event.time) {
                         self.sums[name as usize].add(sums);
