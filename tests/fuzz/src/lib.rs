@@ -24,8 +24,13 @@ pub fn with_sound_frames(input: &[u8]) -> Vec<u8> {
     bytes
 }
 
-/// Stores the input as the databases of a trace in `directory`, and opens that.
+/// Stores the input in `directory`, as a trace's databases or else as another tool's file, and opens that.
 pub fn open(input: &[u8], directory: &Path) -> Option<Trace> {
+    if !starts_like_frame(input) {
+        let path = directory.join("foreign");
+        fs::write(&path, input).unwrap();
+        return kymo_trace::open(&path, None, Arc::new(Silent)).ok();
+    }
     for (number, database) in databases(input).iter().enumerate() {
         fs::write(directory.join(format!("{number}.kymo")), database).unwrap();
     }

@@ -6,7 +6,7 @@ use std::io;
 
 use kymo_analysis::profile::Profile;
 use kymo_analysis::summary::Summary;
-use kymo_export::{chrome, dump, info, paraver, report, tables};
+use kymo_export::{chrome, dasf, dump, info, paraver, report, tables};
 
 /// Outputs list every rank of the job, so a large one only slows the search.
 const MOST_TASKS: u32 = 256;
@@ -21,6 +21,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let _ = Profile::of(&trace).map(|profile| (report::table(&profile), report::csv(&profile, io::sink())));
     let _ = dump::write(&trace, true, io::sink(), "dump".as_ref());
     let _ = chrome::write(&trace, &out("out.json"));
+    let _ = dasf::write(&trace, &out("out.msgpack"));
     let _ = paraver::write(&trace, &out("out.prv"));
     let _ = tables::csv::write(&trace, &out("tables"));
 });
