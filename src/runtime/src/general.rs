@@ -20,10 +20,7 @@ impl<'a, T: Iterator<Item = Result<Argument<'a>, Error>> + Clone> Arguments<'a> 
 
 /// Records an event that [`crate::check::event`] has passed.
 #[inline(always)]
-pub fn record<'a>(mut event: General, arguments: impl Arguments<'a>) -> Result<(), Error> {
-    if event.phase == Phase::Complete && event.time.is_none() {
-        event.time = Some(crate::now().saturating_sub(event.duration));
-    }
+pub fn record<'a>(event: General, arguments: impl Arguments<'a>) -> Result<(), Error> {
     let (mut fields, mut count) = ([0; SHORT], 0);
     let mut put = |count: &mut usize, field| {
         fields[*count % SHORT] = field;

@@ -1,8 +1,12 @@
-//! The recorder. `docs/architecture.md` gives the reasons for its shape.
+//! kymo's recorder and its Rust API. No set-up is needed: the first event starts it.
 //!
-//! An event takes the [`hot`] path into its thread's ring, or else the [`writer`]'s slow one, which sets up what is
-//! missing. The [`flusher`] moves rings into the [`database`]. All `unsafe` code is in [`boundary`].
+//! [`scope!`] times a region, a [`Name`] records instants and counters, and an [`Event`] is any other.
+//! `docs/api.md` is the manual, and `docs/architecture.md` gives the reasons for the recorder's shape.
+//!
+//! An event takes the `hot` path into its thread's ring, or else the `writer`'s slow one, which sets up what is
+//! missing. The `flusher` moves rings into the `database`. All `unsafe` code is in `boundary`.
 
+mod api;
 #[allow(unsafe_code)]
 mod boundary;
 mod budget;
@@ -20,8 +24,11 @@ mod rings;
 mod session;
 mod setup;
 mod stale_rings;
+mod tally;
 mod trouble;
 mod writer;
 
+pub use api::{Arg, Event, Name, Region, Site, Track, Value, name_process, name_thread};
 pub use control::{flush, now, pause, resume};
 pub use error::{Error, Status};
+pub use kymo_format::general::{Phase, Scope};

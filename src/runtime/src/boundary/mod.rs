@@ -2,7 +2,7 @@
 
 #[cfg(feature = "allocator")]
 mod allocator;
-mod c_api;
+pub mod c_api;
 pub mod c_types;
 pub mod clock;
 mod event_api;
