@@ -29,7 +29,8 @@ def test_the_installed_tree_works_wherever_it_is_moved():
     assert kymo("install", "--prefix", "new/prefix").stdout == ""
     prefix = Path("new/prefix").rename("moved").resolve()
     plugins = [f"lib/kymo/libkymo-{name}.so" for name in ("hdf5", "mpi", "process")]
-    for path in ["bin/kymo", "include/kymo.h", "lib/libkymo.so.0", "lib/libkymo.so", "lib/libkymo.a", *plugins]:
+    sources = [f"include/kymo.{ending}" for ending in ("h", "hpp", "F90")]
+    for path in ["bin/kymo", "lib/libkymo.so.0", "lib/libkymo.so", "lib/libkymo.a", *sources, *plugins]:
         assert (prefix / path).read_bytes() == (PREFIX / path).read_bytes()
         assert (prefix / path).stat().st_mode & 0o444 == 0o444
     assert os.readlink(prefix / "lib/libkymo.so") == "libkymo.so.0"

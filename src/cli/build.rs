@@ -9,6 +9,17 @@ use std::{env, fs};
 /// Each is the package `kymo-probe-NAME`, and becomes `libkymo-NAME.so`.
 const PROBES: [&str; 2] = ["mpi", "process"];
 
+/// Each is in the workspace, and is installed into this directory with `@VERSION@` filled in.
+const TEXTS: [(&str, &str); 7] = [
+    ("include/kymo.h", "include"),
+    ("include/kymo.hpp", "include"),
+    ("bindings/fortran/kymo.F90", "include"),
+    ("bindings/cmake/kymoConfig.cmake", "lib/cmake/kymo"),
+    ("bindings/cmake/kymoConfigVersion.cmake", "lib/cmake/kymo"),
+    ("bindings/pkg-config/kymo.pc", "lib/pkgconfig"),
+    ("bindings/pkg-config/kymo-static.pc", "lib/pkgconfig"),
+];
+
 struct Builder {
     workspace: PathBuf,
     out: PathBuf,
@@ -42,6 +53,16 @@ fn hide_rust_in(archive: &Path) {
 }
 
 impl Builder {
+    fn add_text(&mut self, source: &str, directory: &str) {
+        let source = self.workspace.join(source);
+        let file = source.file_name().expect("a carried file has a name").to_string_lossy();
+        let text = fs::read_to_string(&source).expect("a carried file can be read");
+        let copy = self.out.join(&*file);
+        fs::write(&copy, text.replace("@VERSION@", &variable("CARGO_PKG_VERSION"))).expect("OUT_DIR can be written");
+        self.carried.push((format!("{directory}/{file}"), copy));
+        self.sources.insert(source);
+    }
+
     /// Builds the library `file` with `cargo rustc`, and returns the path of the copy that is carried.
     fn build(&mut self, installed: &str, file: &str, cargo_flags: &[&str], link_flags: &[&str]) -> PathBuf {
         // Beside `debug` and `release`, so that they and Clippy share one build.
@@ -91,21 +112,23 @@ impl Builder {
 
 fn main() {
     let workspace = Path::new(&variable("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("in src/cli").to_owned();
-    let header = workspace.join("include/kymo.h");
     let mut builder = Builder {
         out: variable("OUT_DIR").into(),
-        sources: [header.clone(), workspace.join("Cargo.lock")].into(),
-        carried: vec![("include/kymo.h".into(), header)],
+        sources: [workspace.join("Cargo.lock")].into(),
+        carried: Vec::new(),
         workspace,
     };
 
+    for (source, directory) in TEXTS {
+        builder.add_text(source, directory);
+    }
     let recorder = builder.build(
         "lib/libkymo.so.0",
         "libkymo.so",
         &["-p", "kymo-runtime", "--features", "shared"],
         &["-Wl,-soname,libkymo.so.0,-z,nodelete"],
     );
-    builder.build("lib/libkymo.a", "libkymo.a", &["-p", "kymo-runtime"], &[]);
+    builder.build("lib/libkymo.a", "libkymo.a", &["-p", "kymo-runtime", "--features", "allocator"], &[]);
     hide_rust_in(&builder.out.join("libkymo.a"));
     for probe in PROBES {
         builder.build(

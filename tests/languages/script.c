@@ -11,7 +11,7 @@ static void check(int status) {
 }
 
 static kymo_event event(uint32_t phase, const char *name) {
-  return (kymo_event){.size = sizeof(kymo_event), .name = kymo_intern(name), .phase = phase};
+  return kymo_make_event(phase, kymo_intern(name));
 }
 
 static void instant(const char *name, uint32_t scope) {

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import PREFIX, ROOT, build, dump, record
+from languages.fortran import build_fortran
+from support.harness import ROOT, build, dump, record
 
 HERE = Path(__file__).parent
 SOLVE = {"cells": -5_000_000_000, "tolerance": 0.125, "restart": True, "method": "Gauß–Seidel"}
@@ -44,8 +45,7 @@ def cpp():
 
 
 def fortran():
-    module = build(PREFIX / "include/kymo.F90", "-c", compiler="gfortran", link=None, output="kymo.o")
-    return [build(HERE / "script.f90", module, "-std=f2008", compiler="gfortran")]
+    return [build_fortran(HERE / "script.f90")]
 
 
 def python():
