@@ -174,6 +174,50 @@ typedef struct kymo_event {
   size_t arg_count;
 } kymo_event;
 
+// The options of DASF's `FileDatabase`. Start from `kymo_profiler_default_options`.
+typedef struct kymo_profiler_options {
+  // `sizeof(kymo_profiler_options)`, so that later versions can add members.
+  uint32_t size;
+  // The width of each record's length, from 1 to 16. The default is 8.
+  uint32_t default_byte_size;
+  // The record that brings the queue to this size starts a commit in the background. The default is 5000.
+  uint64_t commit_threshold;
+  // How many seconds a commit waits for the file's lock. The default is 30.
+  double lock_timeout;
+  // Whether opening deletes the file. The default is 0.
+  int remove_old_output_file;
+  // Whether the queue is committed at the close, and outlives a kill. The default is 1.
+  int commit_on_close;
+  // Whether a commit ends only once the records are on stable storage. The default is 1.
+  int flush;
+  // 0.
+  int reserved;
+} kymo_profiler_options;
+
+// An open profiler. It is never 0, and no number is used twice, so a closed one gives `KYMO_ERROR_HANDLE`.
+typedef uint64_t kymo_profiler;
+
+// Receives an event, whose pointers last until it returns. Anything but 0 ends the reading, and is no error.
+typedef int (*kymo_each_event)(void *context, const struct kymo_event *event);
+
+// A database of the caller's own. Any thread may call it, one at a time. Each callback returns 0 for success.
+typedef struct kymo_database {
+  // `sizeof(kymo_database)`, so that later versions can add members.
+  uint32_t size;
+  // Passed to each callback. It must last until `close`, which is called at exit if it was not before.
+  void *context;
+  // Gets an event with its time, process and thread filled in. Its pointers last until the call returns.
+  int (*record)(void *context, const struct kymo_event *event);
+  // This and the next two may be null.
+  int (*commit)(void *context);
+  // Calls `each(each_context, event)` for every committed event, until that returns anything but 0.
+  int (*read)(void *context, kymo_each_event each, void *each_context);
+  int (*close)(void *context);
+} kymo_database;
+
+// The same for a record's MessagePack map.
+typedef int (*kymo_each_packed)(void *context, const void *body, size_t length);
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -302,6 +346,59 @@ KYMO_API int kymo_name_process_n(const char *name, size_t length);
 // The text lasts until the thread's next failure.
 KYMO_API const char *kymo_last_error(void);
 
+// Sets every member of `options`, `size` included, to DASF's default.
+//
+// Requires: `options` is null or a place for the struct.
+KYMO_API int kymo_profiler_default_options(struct kymo_profiler_options *options);
+
+// Opens a profiler on a DASF file, which other processes may append to as well. The first commit creates the file.
+//
+// `options` may be null. After a failure `*profiler` is 0. A profiler that is open at exit is closed then.
+//
+// Requires: `path` is null or ends with a NUL, and the other pointers are null or point to what their types say.
+KYMO_API int kymo_profiler_open(const char *path, const struct kymo_profiler_options *options, kymo_profiler *profiler);
+
+// `kymo_profiler_open` for a path that need not end with a NUL.
+//
+// Requires: Each pointer is null or points to what its type and length say.
+KYMO_API int kymo_profiler_open_n(const char *path, size_t length, const struct kymo_profiler_options *options, kymo_profiler *profiler);
+
+// Opens a profiler on a database of the caller's own. The struct is copied.
+//
+// Requires: Each pointer is null or points to what its type says.
+KYMO_API int kymo_profiler_open_database(const struct kymo_database *database, kymo_profiler *profiler);
+
+// Queues an event. Without a time, process or thread of its own it gets the present, the pid and the thread's id.
+//
+// Requires: As for `kymo_record`.
+KYMO_API int kymo_profiler_record(kymo_profiler profiler, const struct kymo_event *event);
+
+// Queues one DASF record's MessagePack map as it is. One that DASF could not read gives `KYMO_ERROR_INVALID`.
+//
+// Requires: `body` is null or points to `length` bytes.
+KYMO_API int kymo_profiler_record_packed(kymo_profiler profiler, const void *body, size_t length);
+
+// Returns `KYMO_OK` once all that was queued is in the database. After a failure it is still queued.
+KYMO_API int kymo_profiler_commit(kymo_profiler profiler);
+
+// Calls `each` for every committed event, those of other processes too, in the order of the database.
+//
+// Times are on the clock of `kymo_now`, so those from before this process are negative. A damaged file gives
+// `KYMO_ERROR_READ`, after all its whole records.
+//
+// Requires: `each` is null or takes `context`.
+KYMO_API int kymo_profiler_read(kymo_profiler profiler, kymo_each_event each, void *context);
+
+// `kymo_profiler_read` that gives each record's MessagePack map as it is.
+//
+// Requires: `each` is null or takes `context`.
+KYMO_API int kymo_profiler_read_packed(kymo_profiler profiler, kymo_each_packed each, void *context);
+
+// Commits, unless `commit_on_close` is 0, and closes the handle whatever the outcome.
+//
+// A queue that could not be committed stays beside the file, for the next profiler that opens it.
+KYMO_API int kymo_profiler_close(kymo_profiler profiler);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
@@ -375,6 +472,35 @@ KYMO_API const char *kymo_name_text(kymo_name name, size_t *length) {
   (void)name; if (length) *length = 0; return NULL;
 }
 KYMO_API const char *kymo_last_error(void) { return ""; }
+KYMO_API int kymo_profiler_default_options(kymo_profiler_options *options) {
+  kymo_profiler_options defaults = {sizeof(kymo_profiler_options), 8, 5000, 30, 0, 1, 1, 0};
+  if (options) *options = defaults;
+  return KYMO_OK;
+}
+KYMO_API int kymo_profiler_open(const char *path, const kymo_profiler_options *options, kymo_profiler *profiler) {
+  (void)path; (void)options; if (profiler) *profiler = 0; return KYMO_OK;
+}
+KYMO_API int kymo_profiler_open_n(const char *path, size_t length, const kymo_profiler_options *options,
+                                  kymo_profiler *profiler) {
+  (void)length; return kymo_profiler_open(path, options, profiler);
+}
+KYMO_API int kymo_profiler_open_database(const kymo_database *database, kymo_profiler *profiler) {
+  (void)database; return kymo_profiler_open(NULL, NULL, profiler);
+}
+KYMO_API int kymo_profiler_record(kymo_profiler profiler, const kymo_event *event) {
+  (void)profiler; (void)event; return KYMO_OK;
+}
+KYMO_API int kymo_profiler_record_packed(kymo_profiler profiler, const void *body, size_t length) {
+  (void)profiler; (void)body; (void)length; return KYMO_OK;
+}
+KYMO_API int kymo_profiler_commit(kymo_profiler profiler) { (void)profiler; return KYMO_OK; }
+KYMO_API int kymo_profiler_read(kymo_profiler profiler, kymo_each_event each, void *context) {
+  (void)profiler; (void)each; (void)context; return KYMO_OK;
+}
+KYMO_API int kymo_profiler_read_packed(kymo_profiler profiler, kymo_each_packed each, void *context) {
+  (void)profiler; (void)each; (void)context; return KYMO_OK;
+}
+KYMO_API int kymo_profiler_close(kymo_profiler profiler) { (void)profiler; return KYMO_OK; }
 #endif  // KYMO_DISABLE
 
 #endif  // KYMO_H

@@ -35,6 +35,24 @@ static void record_with_arguments(kymo_name name) {
     fputs(kymo_last_error(), stdout);
 }
 
+static void use_profilers(kymo_name name) {
+    kymo_event event = kymo_make_event(KYMO_PHASE_MARK, name);
+    kymo_database database = {sizeof(kymo_database), NULL, NULL, NULL, NULL, NULL};
+    kymo_profiler_options options;
+    kymo_profiler profiler;
+
+    kymo_profiler_default_options(&options);
+    kymo_profiler_open_database(&database, &profiler);
+    kymo_profiler_open_n("a.msgpack", 9, NULL, &profiler);
+    kymo_profiler_open("a.msgpack", &options, &profiler);
+    kymo_profiler_record(profiler, &event);
+    kymo_profiler_record_packed(profiler, "", 0);
+    kymo_profiler_commit(profiler);
+    kymo_profiler_read(profiler, NULL, NULL);
+    kymo_profiler_read_packed(profiler, NULL, NULL);
+    kymo_profiler_close(profiler);
+}
+
 int main(void) {
     kymo_name solve = kymo_intern("solve");
     uint64_t start_ns = kymo_now();
@@ -47,6 +65,7 @@ int main(void) {
     kymo_complete(solve, start_ns, kymo_now() - start_ns);
     record_by_text();
     record_with_arguments(solve);
+    use_profilers(solve);
     kymo_pause();
     kymo_resume();
     kymo_flush();

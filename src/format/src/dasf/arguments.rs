@@ -18,7 +18,7 @@ const VALUE: &str = "kymo.value";
 const WHOLE: &str = "args";
 
 /// The keys and values of a map, as MessagePack. Stops at a fault.
-fn entries(map: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+pub fn entries(map: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     let mut cursor = Cursor(map);
     let count = if let Ok(Token::Map(count)) = cursor.token() { count } else { 0 };
     (0..count).map_while(move |_| Some((cursor.skip().ok()?.0, cursor.skip().ok()?.0)))

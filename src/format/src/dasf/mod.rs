@@ -2,17 +2,21 @@
 //!
 //! The file has no header, and the width of the length is stored nowhere. `docs/profilers.md` describes the records.
 
+mod accept;
 mod arguments;
 mod decode;
 mod encode;
 mod framing;
 mod reader;
+mod values;
 mod wire;
 
 use std::borrow::Cow;
 
+pub use accept::check;
 pub use framing::{frame, prefix_bytes};
 pub use reader::{Item, Reader};
+pub use values::ArgumentMap;
 
 use crate::general::{Phase, Scope};
 

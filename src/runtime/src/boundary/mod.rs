@@ -17,5 +17,6 @@ pub mod mapping;
 mod name_api;
 #[cfg(feature = "shared")]
 mod probe_api;
+pub mod profiler_api;
 pub mod thread_local;
 pub mod threads;
