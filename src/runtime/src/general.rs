@@ -12,22 +12,69 @@ use crate::{hot, names, writer};
 
 /// The hot path takes records with fewer fields than this.
 const SHORT: usize = MAX_INTERRUPTIBLE_WORDS as usize;
+/// The most fields that come before an event's arguments.
+const LEADING: usize = 7;
 
 /// Arguments, each checked as it is reached.
-pub trait Arguments<'a>: Iterator<Item = Result<Argument<'a>, Error>> + Clone {}
+pub trait Arguments<'a>: ExactSizeIterator<Item = Result<Argument<'a>, Error>> + Clone {
+    /// The fields of the argument at `index`, from [`number`], if it is a number or a boolean.
+    fn number(&self, index: usize) -> Option<[u64; 2]>;
+}
 
-impl<'a, T: Iterator<Item = Result<Argument<'a>, Error>> + Clone> Arguments<'a> for T {}
+impl<'a> Arguments<'a> for std::iter::Once<Result<Argument<'a>, Error>> {
+    fn number(&self, _: usize) -> Option<[u64; 2]> {
+        None
+    }
+}
+
+/// The fields of an argument that has no bytes. `None` leaves a key that may be unknown to the full check.
+#[inline(always)]
+pub fn number(key: u32, value: Value<'static>) -> Option<[u64; 2]> {
+    let mut fields = [0; 2];
+    value.encode(key, |field| fields = [fields[1], field]);
+    names::is_own(key).then_some(fields)
+}
 
 /// Records an event that [`crate::check::event`] has passed.
 #[inline(always)]
 pub fn record<'a>(event: General, arguments: impl Arguments<'a>) -> Result<(), Error> {
+    // With its count known, the loop over the arguments unrolls, and so does the copy into the ring.
+    let recorded = match (arguments.len(), plain_op(&event)) {
+        _ if event.phase == Phase::Metadata => None,
+        (2, _) => try_numbers::<{ LEADING + 4 }>(&event, &arguments, 2),
+        (1, _) => try_numbers::<{ LEADING + 2 }>(&event, &arguments, 1),
+        (0, Some(op)) => {
+            hot::record_named(op, event.name);
+            Some(())
+        }
+        (count, _) => try_numbers::<{ SHORT - 1 }>(&event, &arguments, count),
+    };
+    if recorded.is_some() { Ok(()) } else { record_checked(event, arguments) }
+}
+
+/// The hot path for an event of at most `ROOM` fields whose `count` arguments are all numbers.
+#[inline(always)]
+fn try_numbers<'a, const ROOM: usize>(event: &General, arguments: &impl Arguments<'a>, count: usize) -> Option<()> {
+    let (mut fields, mut used) = ([0; ROOM], 0);
+    let kind = event.encode(|field| {
+        fields[used] = field;
+        used += 1;
+    });
+    for index in 0..count {
+        *fields.get_mut(used..)?.first_chunk_mut()? = arguments.number(index)?;
+        used += 2;
+    }
+    hot::try_record(Head::extended(kind, used), &fields[..used])
+}
+
+#[inline(never)]
+fn record_checked<'a>(event: General, arguments: impl Arguments<'a>) -> Result<(), Error> {
     let (mut fields, mut count) = ([0; SHORT], 0);
     let mut put = |count: &mut usize, field| {
         fields[*count % SHORT] = field;
         *count += 1;
     };
     let kind = event.encode(|field| put(&mut count, field));
-    let without_arguments = count;
     for argument in arguments.clone() {
         let (key, value) = argument?;
         if count + value.fields() >= SHORT {
@@ -35,10 +82,7 @@ pub fn record<'a>(event: General, arguments: impl Arguments<'a>) -> Result<(), E
         }
         value.encode(key, |field| put(&mut count, field));
     }
-    match plain_op(&event).filter(|_| count == without_arguments) {
-        Some(op) => hot::record_named(op, event.name),
-        None => store(event.phase, kind, &fields[..count % SHORT]),
-    }
+    store(event.phase, kind, &fields[..count]);
     Ok(())
 }
 

@@ -101,13 +101,18 @@ extern "C" fn retry_named(name: u32, op: u32) {
     }
 }
 
+/// [`record`] without the slow path, so that the fields can stay in registers. `None` means that it is needed.
+#[inline(always)]
+pub fn try_record(head: Head, fields: &[u64]) -> Option<()> {
+    let gate = UNFORKED.gate.load(Relaxed);
+    if gate < 0 { Some(()) } else { try_quickly(gate as u64, Event { head, fields, timed: true }).map(drop) }
+}
+
 /// Records an event, unless recording is paused.
 #[inline(always)]
 pub fn record(head: Head, fields: &[u64]) {
-    let gate = UNFORKED.gate.load(Relaxed);
-    let event = Event { head, fields, timed: true };
-    if gate >= 0 && try_quickly(gate as u64, event).is_none() {
-        retry(event);
+    if try_record(head, fields).is_none() {
+        retry(Event { head, fields, timed: true });
     }
 }
 

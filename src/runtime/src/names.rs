@@ -81,13 +81,19 @@ pub fn text(id: u32) -> Option<&'static [u8]> {
     shared_recorder().map_or_else(|| entry(id).map(|entry| entry.text), |shared| shared.text(id))
 }
 
+/// Whether this copy of the recorder gave the id. One that defers to another has given none.
+#[inline(always)]
+pub fn is_own(id: u32) -> bool {
+    id.wrapping_sub(1) < count()
+}
+
 #[inline(always)]
 pub fn is_known(id: u32) -> bool {
     #[cold]
     fn is_known_elsewhere(id: u32) -> bool {
         text(id).is_some()
     }
-    id.wrapping_sub(1) < count() || is_known_elsewhere(id)
+    is_own(id) || is_known_elsewhere(id)
 }
 
 #[inline(always)]

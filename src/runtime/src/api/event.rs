@@ -82,6 +82,37 @@ impl<'a> Arg<'a> {
     }
 }
 
+#[derive(Clone)]
+struct Args<'a>(&'a [Arg<'a>]);
+
+impl<'a> Iterator for Args<'a> {
+    type Item = Result<check::Argument<'a>, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.split_off_first().map(Arg::checked)
+    }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.iter().size_hint()
+    }
+}
+
+impl ExactSizeIterator for Args<'_> {}
+
+impl<'a> general::Arguments<'a> for Args<'a> {
+    #[inline(always)]
+    fn number(&self, index: usize) -> Option<[u64; 2]> {
+        let Arg { key, value } = *self.0.get(index)?;
+        match value {
+            Value::Integer(number) => general::number(key.0, stored::Value::Integer(number)),
+            Value::Real(number) => general::number(key.0, stored::Value::Float(number)),
+            Value::Boolean(truth) => general::number(key.0, stored::Value::Boolean(truth)),
+            Value::Text(_) | Value::Packed(_) => None,
+        }
+    }
+}
+
 /// A process or a thread of the caller's choosing: a number or a [`Name`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Track(stored::Track);
@@ -160,7 +191,7 @@ impl<'a> Event<'a> {
     /// The event and its arguments, as C's would be after their checks.
     #[inline(always)]
     pub(crate) fn checked(&self) -> Result<(General, impl general::Arguments<'a> + use<'a>), Error> {
-        Ok((check::event(self.general)?, self.args.iter().map(Arg::checked)))
+        Ok((check::event(self.general)?, Args(self.args)))
     }
 
     /// Fails for a counter that is NaN, a packed value that is malformed, or more than 32 KiB in all.

@@ -8,6 +8,7 @@ use kymo_format::general::{General, Phase, Scope, Track, Value};
 use super::c_types::*;
 use crate::check::{self, Argument};
 use crate::error::Error;
+use crate::general;
 
 const KNOWN_FLAGS: u64 =
     KYMO_HAS_ID | KYMO_HAS_TIME | KYMO_HAS_PROCESS | KYMO_HAS_THREAD | KYMO_PROCESS_IS_NAME | KYMO_THREAD_IS_NAME;
@@ -73,6 +74,25 @@ impl<'a> Iterator for Arguments<'a> {
             _ => return Some(Err(Error::invalid(c"an argument's type is unknown"))),
         };
         Some(check::argument(arg.key, value))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.iter().size_hint()
+    }
+}
+
+impl ExactSizeIterator for Arguments<'_> {}
+
+impl<'a> general::Arguments<'a> for Arguments<'a> {
+    #[inline(always)]
+    fn number(&self, index: usize) -> Option<[u64; 2]> {
+        let arg = self.0.get(index)?;
+        match arg.r#type {
+            KYMO_INTEGER => general::number(arg.key, Value::Integer(arg.integer)),
+            KYMO_REAL => general::number(arg.key, Value::Float(arg.real)),
+            KYMO_BOOLEAN => general::number(arg.key, Value::Boolean(arg.integer != 0)),
+            _ => None,
+        }
     }
 }
 

@@ -10,7 +10,8 @@ use crate::{hot, names};
 
 #[inline(always)]
 fn intern(text: Option<&[u8]>) -> kymo_name {
-    text.map_or_else(names::refuse, names::id)
+    let Some(text) = text else { return names::refuse() };
+    names::id(text)
 }
 
 fn intern_at(text: Option<&[u8]>, file: Option<&[u8]>, line: u32) -> kymo_name {
