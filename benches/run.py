@@ -9,18 +9,21 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from harness import comparison, pingpong, reading, recording, table
+from harness import comparison, dasf, languages, pingpong, python, reading, recording, table
 from harness.commands import Failure
 from harness.settings import Settings
 
 GROUPS: dict[str, Callable[[Settings], Iterator[table.Row]]] = {
     "record": recording.record,
     "peers": comparison.peers,
+    "languages": languages.languages,
+    "python": python.python,
     "paused": recording.paused,
     "memory": recording.memory,
     "pingpong": pingpong.pingpong,
     "report": reading.report,
     "convert": reading.convert,
+    "dasf": dasf.dasf,
 }
 MIN_EVENTS = 10_000
 
