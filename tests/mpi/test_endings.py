@@ -12,6 +12,8 @@ def test_an_aborted_job_keeps_its_status_and_its_events(family):
     assert info()["messages"] == 1
     [begin, end] = [event for event in dump() if event["name"] == "MPI_Abort"]
     assert (begin["process"], begin["phase"], "repaired" in end) == (1, "B", True)
+    assert info()["process_list"][1]["ending"] != "clean"
+    assert "rank 1 was in MPI_Abort" in [thread["text"] for thread in info()["open_regions"]]
 
 
 def waiting_ranks():

@@ -76,3 +76,11 @@ def test_a_linked_program_warns_of_a_bad_setting_and_records_with_the_default():
     done = record(build("counts"), 10, env={"KYMO_ON_FULL": "panic"}, status=7)
     assert 'KYMO_ON_FULL: "panic" is not `wait` or `drop`' in only_line(done)
     assert summary() == (True, 1, 10, 0)
+
+
+def test_what_a_kill_takes_from_the_totals_is_counted():
+    program = build("dies")
+    kymo("run", "-o", "whole", "--", program, "kill", status=-SIGKILL)
+    kymo("run", "-o", "trace", "--max-size", "5kB", "--", program, "kill", status=-SIGKILL)
+    assert sum(info()[key] for key in ["events", "omitted_events", "lost_events"]) >= info("whole")["events"]
+    assert "covers the whole run" not in kymo("info", "trace").stdout

@@ -97,3 +97,12 @@ def test_a_ranks_file_operations_do_not_grow_with_the_job():
     assert not any("getdents" in line for line in early)
     # Each `kymo run` has folded the rings of its own descendants, and no others.
     assert files().count(".ring") == 37
+
+
+@pytest.mark.parametrize("start", [[], KYMO_RUN], ids=["linked", "kymo run"])
+def test_the_commands_of_a_ranks_script_are_one_run(start):
+    script = ["sh", "-c", '"$0" 10; "$0" 10; "$0" 10; true', build("counts")]
+    for rank in range(2):
+        run(*start, *script, env=slurm_task(rank, 2) | OUTPUT)
+    assert summary() == (True, 2, 60, 0)
+    assert (info()["other_processes"], info()["other_runs"]) == (4, [])

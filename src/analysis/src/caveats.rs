@@ -50,6 +50,7 @@ pub fn caveats(trace: &Trace) -> Vec<String> {
 fn of_process(process: &Process) -> impl Iterator<Item = String> {
     let ending = match process.ending {
         Ending::Clean => None,
+        Ending::Aborted => Some("ended without MPI_Finalize, as after MPI_Abort or a fatal error"),
         Ending::Running => Some("still running; open regions count up to now"),
         Ending::Killed => Some("did not end cleanly; open regions are closed at the last known time"),
         Ending::Unknown => Some("no end was recorded: killed, or still running on another node"),
@@ -58,7 +59,11 @@ fn of_process(process: &Process) -> impl Iterator<Item = String> {
     let lost = (process.lost_events > 0).then(|| format!("lost {}", count(process.lost_events, "event")));
     let budget = process.totals.as_ref().map(|totals| {
         let since = duration(totals.timeline_until);
-        format!("max_size was reached: the timeline is missing from {since}, and the report covers the whole run")
+        let covered = match process.ending {
+            Ending::Clean | Ending::Aborted => "the whole run".into(),
+            _ => format!("the first {}", duration(totals.until)),
+        };
+        format!("max_size was reached: the timeline is missing from {since}, and the report covers {covered}")
     });
     let fixed = ending.into_iter().chain(tail).map(String::from);
     fixed.chain(process.notes.iter().chain(&process.damage).cloned()).chain(lost).chain(budget)

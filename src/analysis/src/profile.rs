@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use kymo_format::nesting::Nesting;
 use kymo_format::totals::{Sums, Timer};
-use kymo_trace::{Closing, Consumer, Event, Result, Thread, Trace, What};
+use kymo_trace::{Closing, Consumer, Event, Process, Result, Thread, Trace, What};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -99,12 +99,14 @@ impl<'a> Profile<'a> {
         };
         let mut regions: Vec<Region<'_>> = by_text.into_iter().map(region).collect();
         regions.sort_by_key(|region| (std::cmp::Reverse(region.exclusive_ns), region.name));
-        // Past the size budget a thread's end is not recorded, only its process's.
-        let life = |thread: &Thread| match &trace.processes[thread.process] {
-            process if process.totals.is_some() => process.end.max(thread.end) - thread.start,
-            _ => thread.end - thread.start,
+        let life = |process: &Process| match &process.totals {
+            Some(totals) => totals.thread_time,
+            None => {
+                let lives = trace.threads[process.threads.clone()].iter().map(|thread| thread.end - thread.start);
+                lives.fold(0, u64::saturating_add)
+            }
         };
-        let thread_time_ns = trace.threads.iter().map(life).fold(0, u64::saturating_add);
+        let thread_time_ns = trace.processes.iter().map(life).fold(0, u64::saturating_add);
         Ok(Self { duration_ns: trace.duration, thread_time_ns, regions, samples: [] })
     }
 }

@@ -7,10 +7,7 @@ use kymo_trace::{Closing, Consumer, Ending, Event, Format, NameId, Peer, Process
 use serde::Serialize;
 
 use crate::caveats::{caveats, is_complete, missing_ranks};
-use crate::words::list;
-
-/// Of a deeper stack, only the innermost regions are listed.
-const MOST_OPEN_REGIONS: usize = 64;
+use crate::open_regions::OpenRegions;
 
 #[derive(Serialize)]
 pub struct Summary<'a> {
@@ -55,19 +52,6 @@ pub struct Unpaired<'a> {
     pub begins_without_end: u64,
 }
 
-/// Where a thread was when its process died, or where it is now.
-#[derive(Serialize)]
-pub struct OpenRegions<'a> {
-    pub process: u32,
-    pub thread: u32,
-    /// Outermost first.
-    pub regions: Vec<&'a str>,
-    pub depth: usize,
-    /// The rank that the open MPI call deals with.
-    pub peer: Option<u32>,
-    pub text: String,
-}
-
 #[derive(Serialize)]
 pub struct ProcessFacts<'a> {
     pub process: u32,
@@ -90,6 +74,7 @@ impl<'a> Summary<'a> {
             trace.read_in_parallel(|| (checker(), Matcher::new(trace)))?.into_iter().unzip();
         let tally = messages::pair(trace, matchers, |_| Ok(()))?;
         let mut findings = checkers.into_iter().fold(Findings::default(), |all, checker| all.merge(checker.findings));
+        findings.open_regions.extend(OpenRegions::in_totals(trace));
         findings.open_regions.sort_by_key(|open| (open.process, open.thread));
         let name = |(id, counts): (NameId, Unpaired<'a>)| Unpaired { name: &trace.names[id as usize].text, ..counts };
         let unpaired: Vec<_> = findings.unpaired.into_iter().map(name).collect();
@@ -107,7 +92,7 @@ impl<'a> Summary<'a> {
             other_processes: trace.processes.len() - processes,
             ranks: trace.ranks,
             missing_ranks: missing_ranks(trace).collect(),
-            threads: trace.threads.len(),
+            threads: trace.processes.iter().map(thread_count).sum(),
             events: sum(|process| process.events),
             lost_events: sum(|process| process.lost_events),
             complete: is_complete(trace),
@@ -130,6 +115,11 @@ impl<'a> Summary<'a> {
     }
 }
 
+/// Past the size budget, new threads are only counted.
+fn thread_count(process: &Process) -> usize {
+    process.threads.len().max(process.totals.as_ref().map_or(0, |totals| totals.threads as usize))
+}
+
 impl<'a> ProcessFacts<'a> {
     fn of(process: &'a Process) -> Self {
         let Process { task, pid, ending, events, lost_events, ref host, ref command, ref clock, .. } = *process;
@@ -141,7 +131,7 @@ impl<'a> ProcessFacts<'a> {
             command,
             clock,
             ending,
-            threads: process.threads.len(),
+            threads: thread_count(process),
             events,
             lost_events,
         }
@@ -223,42 +213,10 @@ impl Consumer for Checker<'_> {
     }
 
     fn leave(&mut self, Watch { thread, interrupted, .. }: Watch) -> Result<()> {
-        if interrupted.is_empty() {
-            return Ok(());
-        }
-        let text = |name: NameId| self.trace.names[name as usize].text.as_str();
-        let process = &self.trace.processes[thread.process];
-        let mut who = self.trace.describe_task(thread.task);
-        if process.threads.len() > 1 {
-            let name = self.trace.thread_identities[thread.index].name().map(|name| format!(" ({name})"));
-            who = format!("thread {}{} of {who}", thread.number, name.unwrap_or_default());
-        }
-        let places = interrupted.iter().enumerate().map(|(outwards, &(name, peer))| {
-            format!("{} {}{}", if outwards == 0 { "in" } else { "inside" }, text(name), peer_phrase(text(name), peer))
-        });
-        let rank = |&(_, peer): &(_, _)| if let Some(Peer::Rank(rank)) = peer { Some(rank) } else { None };
-        self.findings.open_regions.push(OpenRegions {
-            process: thread.task,
-            thread: thread.number,
-            regions: interrupted.iter().take(MOST_OPEN_REGIONS).rev().map(|&(name, _)| text(name)).collect(),
-            depth: interrupted.len(),
-            peer: interrupted.iter().find_map(rank),
-            text: format!("{who} {} {}", if process.ending == Ending::Running { "is" } else { "was" }, list(places)),
-        });
+        let (process, name) =
+            (&self.trace.processes[thread.process], self.trace.thread_identities[thread.index].name());
+        let open = OpenRegions::of(self.trace, process, (thread.number, name), interrupted.len(), &interrupted);
+        self.findings.open_regions.extend(open);
         Ok(())
-    }
-}
-
-fn peer_phrase(call: &str, peer: Option<Peer>) -> String {
-    let mentions = |word| call.to_ascii_lowercase().contains(word);
-    let direction = match () {
-        () if mentions("recv") || mentions("probe") => "from",
-        () if mentions("send") => "to",
-        () => "with",
-    };
-    match peer {
-        Some(Peer::Rank(rank)) => format!(" {direction} rank {rank}"),
-        Some(Peer::Any) => " from any rank".into(),
-        _ => String::new(),
     }
 }

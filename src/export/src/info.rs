@@ -42,12 +42,13 @@ pub fn text(summary: &Summary<'_>) -> String {
         let names = list(names.into_iter().map(|counts| format!("{} ({})", counts.name, part(counts))));
         format!("{} without {lack}: {names}", count(number, noun))
     };
-    let Summary { half_paused_messages: paused, stalled_ns, bad_names, .. } = *summary;
+    let Summary { half_paused_messages: paused, stalled_ns, bad_names, omitted_events, .. } = *summary;
     let (ends, begins, escaped) =
         (summary.ends_without_begin, summary.begins_without_end, summary.escaped_names as u64);
+    add_if(omitted_events, "omitted", format!("{} more, in the report alone", count(omitted_events, "event")));
     add_if(paused, "paused", format!("{} had one end in a pause", count(paused, "message")));
     add_if(stalled_ns, "stalled", format!("threads waited {} for the flusher", duration(stalled_ns)));
-    add_if(bad_names, "bad input", format!("{} null, too long or never interned", count(bad_names, "name")));
+    add_if(bad_names, "bad input", format!("{} null, too long or out of range", count(bad_names, "name")));
     add_if(escaped, "bad input", format!("{} not in UTF-8, kept with \\xNN", count(escaped, "name")));
     add_if(ends, "bad input", unpaired(ends, "end", "a begin", |counts| counts.ends_without_begin));
     add_if(begins, "bad input", unpaired(begins, "begin", "an end", |counts| counts.begins_without_end));

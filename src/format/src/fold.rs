@@ -8,7 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::pack::Packer;
+use crate::pack::{Packed, Packer};
 use crate::paths;
 use crate::record::{ClockPair, Header, Loss, Note, Record, Totals};
 use crate::ring_file::{RingCopy, RingFile};
@@ -19,7 +19,8 @@ use crate::scan::{Bytes, Item, Scanner};
 pub struct Coverage {
     /// For each thread, the end of its last chunk and the most that it is known to have lost.
     threads: HashMap<u32, (u64, u64)>,
-    totals_until: u64,
+    /// The ticks of the latest totals, and the events that are in them alone.
+    totals: (u64, u64),
     failed: bool,
     ended: bool,
 }
@@ -35,7 +36,7 @@ impl Coverage {
                 let (_, lost) = self.threads.entry(loss.thread).or_default();
                 *lost = loss.total.max(*lost);
             }
-            Record::Totals(totals) => self.totals_until = totals.until.ticks.max(self.totals_until),
+            Record::Totals(totals) => self.totals = self.totals.max((totals.until.ticks, totals.omitted)),
             Record::Note(note) => self.failed |= note.fatal,
             Record::End(_) => self.ended = true,
             _ => {}
@@ -55,11 +56,14 @@ pub struct Leftovers {
     failure: i32,
     lost: u64,
     over_budget: bool,
+    omitted: u64,
     end: Option<ClockPair>,
     /// The files that it was taken from.
     pub files: Vec<PathBuf>,
     /// Whether a ring file was among them.
     pub has_rings: bool,
+    /// For the caller to set: the process may still run, so what its totals lack is not lost.
+    pub may_grow: bool,
     /// What could not be read.
     pub faults: Vec<String>,
 }
@@ -95,6 +99,7 @@ impl Leftovers {
         self.failure = status.failure().load(Relaxed) as i32;
         self.lost = status.lost().load(Relaxed);
         self.over_budget = status.over_budget().load(Relaxed) != 0;
+        self.omitted = status.omitted().load(Relaxed);
         self.end = status.end();
         self.rings.clear();
         for copy in file.copies() {
@@ -120,20 +125,27 @@ impl Leftovers {
     pub fn missing_records(&mut self, coverage: &Coverage) -> Vec<u8> {
         let mut out = Vec::new();
         let mut packer = None;
+        let mut omitted = self.omitted;
         for copy in &self.rings {
             let (covered, _) = coverage.thread(copy.mark.thread);
-            if !self.over_budget
-                && let Err(fault) = fold_ring(packer.get_or_insert_default(), copy, covered, &mut out)
-            {
+            let store = |packed: Packed<'_>| match self.over_budget {
+                true => omitted = omitted.saturating_add(packed.chunk.count),
+                false => packed.encode(&mut out),
+            };
+            if let Err(fault) = fold_ring(packer.get_or_insert_default(), copy, covered, store) {
                 self.faults.push(format!("the ring of thread {}: {fault}", copy.mark.thread));
             }
         }
-        for (thread, total) in self.rings.iter().map(|copy| (copy.mark.thread, copy.lost)).chain([(0, self.lost)]) {
+        // What came after the last totals is in neither the timeline nor the profile.
+        let in_totals = self.totals.as_ref().map_or(0, |totals| totals.omitted).max(coverage.totals.1);
+        let in_neither = if self.over_budget && !self.may_grow { omitted.saturating_sub(in_totals) } else { 0 };
+        let of_no_ring = self.lost.saturating_add(in_neither);
+        for (thread, total) in self.rings.iter().map(|copy| (copy.mark.thread, copy.lost)).chain([(0, of_no_ring)]) {
             if total > coverage.thread(thread).1 {
                 Record::Loss(Loss { thread, total }).encode(&mut out);
             }
         }
-        if let Some(totals) = self.totals.take_if(|totals| totals.until.ticks > coverage.totals_until) {
+        if let Some(totals) = self.totals.take_if(|totals| totals.until.ticks > coverage.totals.0) {
             Record::Totals(totals).encode(&mut out);
         }
         if self.failure != 0 && !coverage.failed {
@@ -147,7 +159,12 @@ impl Leftovers {
     }
 }
 
-fn fold_ring(packer: &mut Packer, copy: &RingCopy, covered: u64, out: &mut Vec<u8>) -> Result<(), crate::Malformed> {
+fn fold_ring(
+    packer: &mut Packer,
+    copy: &RingCopy,
+    covered: u64,
+    mut store: impl FnMut(Packed<'_>),
+) -> Result<(), crate::Malformed> {
     let (ring, mut mark) = (copy.ring(), copy.mark);
     let end = ring.head();
     // A chunk may have been written but not released. Packing it again only brings the mark past it.
@@ -157,8 +174,8 @@ fn fold_ring(packer: &mut Packer, copy: &RingCopy, covered: u64, out: &mut Vec<u
     }
     while mark.position < end {
         let packed = packer.pack(ring, mark, end)?;
-        packed.encode(out);
         mark = packed.mark;
+        store(packed);
     }
     Ok(())
 }

@@ -38,6 +38,8 @@ pub struct Header {
     pub job: Option<String>,
     /// What the launcher's environment says, which the children of a rank inherit.
     pub launched_as: Option<Rank>,
+    /// The process that the launcher started as that rank: this one, or one of `ancestors`.
+    pub launched_pid: Option<u32>,
     pub host: String,
     pub command: Vec<String>,
     pub owner: Owner,
@@ -159,6 +161,21 @@ pub struct Totals {
     pub omitted: u64,
     /// Name, calls, inclusive ns, exclusive ns.
     pub regions: Vec<(u32, u64, u64, u64)>,
+    /// How many threads have recorded, and how long they have lived together.
+    #[serde(default)]
+    pub threads: u32,
+    #[serde(default)]
+    pub thread_ns: u64,
+    /// Thread, how many regions it has open, and the names of the innermost ones, outermost first.
+    #[serde(default)]
+    pub open: Vec<(u32, u32, Vec<u32>)>,
+}
+
+/// All that a dead process had left in its rings is in the database.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Folded {
+    /// When it died, on its monotonic clock, if that was seen.
+    pub died_ns: Option<u64>,
 }
 
 macro_rules! records {
@@ -205,6 +222,7 @@ records! {
     "loss" => Loss(Loss),
     "note" => Note(Note<'a>),
     "totals" => Totals(Totals),
+    "folded" => Folded(Folded),
     "end" => End(ClockPair),
 }
 

@@ -72,6 +72,11 @@ impl Status<'_> {
         &self.0[STATUS + 2]
     }
 
+    /// The events that were released to the totals alone. The totals file has fewer until it is next written.
+    pub fn omitted(&self) -> &AtomicU64 {
+        &self.0[STATUS + 6]
+    }
+
     /// Marks a clean end, or takes the mark back.
     pub fn set_end(&self, end: Option<ClockPair>) {
         let end = end.unwrap_or_default();

@@ -32,6 +32,7 @@ pub fn header(placement: &Placement, command: &[OsString], owner: Owner, started
         run: placement.run.clone(),
         job: placement.job.clone(),
         launched_as: placement.rank.map(|(rank, size)| Rank { rank, size }),
+        launched_pid: placement.launched_pid,
         host: host(),
         command: command[..command.floor_char_boundary(MAX_COMMAND_BYTES)].split('\0').map(String::from).collect(),
         ancestors: [(this.pid, this.start_time)].into_iter().chain(owner::ancestors()).collect(),

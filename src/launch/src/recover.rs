@@ -7,7 +7,7 @@ use std::path::Path;
 
 use kymo_format::fold::{Coverage, Leftovers};
 use kymo_format::owner::Liveness;
-use kymo_format::record::Record;
+use kymo_format::record::{Folded, Record};
 use kymo_format::scan::{Item, Scanner};
 
 use crate::database::{self, Database};
@@ -40,7 +40,7 @@ pub fn recover(trace: &Path) -> Result<()> {
 fn recover_one(database: &Database) -> Result<bool> {
     let has_leftovers = database.has_leftovers();
     let reason = match database.header.owner.liveness() {
-        Liveness::Dead if has_leftovers => return fold(database).map(|()| true),
+        Liveness::Dead if has_leftovers => return fold(database, None).map(|()| true),
         Liveness::Live if has_leftovers => "is still running",
         Liveness::Unknown if has_leftovers || !database.has_ended()? => "can't be seen from here and may still run",
         _ => return Ok(false),
@@ -50,29 +50,32 @@ fn recover_one(database: &Database) -> Result<bool> {
 }
 
 /// The process must be dead. Its rings go only once all that they hold is durable in the database.
-pub fn fold(database: &Database) -> Result<()> {
+///
+/// `died_ns` is when it died, on the monotonic clock, if that was seen.
+pub fn fold(database: &Database, died_ns: Option<u64>) -> Result<()> {
     let path = &database.path;
     let file = File::options().read(true).write(true).open(path).about(path)?;
     // Where the file system has no locks, two that fold at once write the same bytes to the same place.
     let _ = file.lock();
     let mut leftovers = Leftovers::of(path, &database.header);
-    append_missing(&file, &mut leftovers).about(path)?;
+    append_missing(&file, &mut leftovers, died_ns).about(path)?;
     if !leftovers.faults.is_empty() {
         return Err(Error::new(path, leftovers.faults.join("; ")));
     }
     leftovers.files.iter().try_for_each(|leftover| remove_if_there(leftover))
 }
 
-fn append_missing(file: &File, leftovers: &mut Leftovers) -> io::Result<()> {
+fn append_missing(file: &File, leftovers: &mut Leftovers, died_ns: Option<u64>) -> io::Result<()> {
     let mut end = file.metadata()?.len();
     let mut scanner = Scanner::new(file, end);
     let mut coverage = Coverage::default();
-    let mut last_clock = None;
+    let (mut last_clock, mut is_marked) = (None, false);
     while let Some(item) = scanner.next_item()? {
         match item {
             Item::Frame { content, .. } => {
                 let record = Record::decode(content).ok().flatten();
                 record.iter().for_each(|record| coverage.add(record));
+                is_marked |= matches!(record, Some(Record::Folded(_)));
                 last_clock = record.filter(|record| matches!(record, Record::Clock(_))).map(|clock| clock.to_bytes());
             }
             Item::Cut { offset } => {
@@ -83,7 +86,10 @@ fn append_missing(file: &File, leftovers: &mut Leftovers) -> io::Result<()> {
             Item::Damage { .. } => last_clock = None,
         }
     }
-    let missing = leftovers.missing_records(&coverage);
+    let mut missing = leftovers.missing_records(&coverage);
+    if leftovers.has_rings && leftovers.faults.is_empty() && !is_marked {
+        Record::Folded(Folded { died_ns }).encode(&mut missing);
+    }
     // A chunk comes with a clock reading, which an earlier attempt may have written just before it was cut off.
     let missing = last_clock.and_then(|clock| missing.strip_prefix(&clock[..])).unwrap_or(&missing);
     file.write_all_at(missing, end)?;

@@ -22,7 +22,8 @@ use crate::payload::Payload;
 use crate::program::{self, Obstacle};
 use crate::{empty, recover, say, signals, supervise};
 
-const PRELOADED: [&str; 3] = ["lib/libkymo.so.0", "lib/kymo/libkymo-mpi.so", "lib/kymo/libkymo-process.so"];
+const MPI_PROBE: &str = "lib/kymo/libkymo-mpi.so";
+const PRELOADED: [&str; 3] = ["lib/libkymo.so.0", MPI_PROBE, "lib/kymo/libkymo-process.so"];
 
 // The statuses of a shell.
 const WRONG_USAGE: u8 = 2;
@@ -132,7 +133,10 @@ impl Recording {
         }
         // The loader of a 32-bit program would complain of each library.
         if obstacle != Some(Obstacle::ThirtyTwoBit) {
-            let libraries = PRELOADED.map(|library| prefix.join(library).into_os_string()).join(OsStr::new(":"));
+            let without_mpi = program::locate(name).is_some_and(|file| program::does_without_mpi(&file));
+            let wanted = PRELOADED.into_iter().filter(|&library| !(without_mpi && library == MPI_PROBE));
+            let paths: Vec<_> = wanted.map(|library| prefix.join(library).into_os_string()).collect();
+            let libraries = paths.join(OsStr::new(":"));
             set("LD_PRELOAD", &put_first(&libraries, environment.get("LD_PRELOAD")));
             // AddressSanitizer ends a program in which any library comes before its own.
             set("ASAN_OPTIONS", &put_first("verify_asan_link_order=0".as_ref(), environment.get("ASAN_OPTIONS")));
@@ -142,9 +146,10 @@ impl Recording {
     }
 
     fn finish(self, command: &[OsString], owner: Owner, status: ExitStatus) {
+        let ended_ns = empty::now().monotonic_ns;
         // If the directory has gone, whoever was recording into it has said so.
         let Ok(databases) = self.offspring.databases() else { return };
-        databases.iter().for_each(|path| fold_if_dead(path));
+        databases.iter().for_each(|path| fold_if_dead(path, &owner, ended_ns));
         let speaks_for_job = self.placement.rank.is_none_or(|(rank, _)| rank == 0);
         if databases.is_empty() {
             let name = command[0].display();
@@ -181,12 +186,13 @@ fn put_first(ours: &OsStr, theirs: Option<&OsStr>) -> OsString {
     }
 }
 
-fn fold_if_dead(path: &Path) {
+/// Only the death of the `program` itself was seen.
+fn fold_if_dead(path: &Path, program: &Owner, ended_ns: u64) {
     // Rings that can't be folded stay where they are. Readers find them there, and the recorder has named the cause.
     if let Ok(Some(database)) = Database::open(path)
         && database.has_leftovers()
         && database.header.owner.liveness() == Liveness::Dead
     {
-        let _ = recover::fold(&database);
+        let _ = recover::fold(&database, (database.header.owner == *program).then_some(ended_ns));
     }
 }

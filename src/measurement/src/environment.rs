@@ -7,12 +7,13 @@ pub struct Environment(Vec<(OsString, OsString)>);
 impl Environment {
     pub fn current() -> Self {
         let environment: Self = std::env::vars_os().collect();
-        if environment.0.is_empty() { Self::initial() } else { environment }
+        // `environ` is null until the C library has started, and after `clearenv`.
+        if environment.0.is_empty() { Self::of_process("self") } else { environment }
     }
 
-    /// `environ` is null until the C library has started, and after `clearenv`.
-    fn initial() -> Self {
-        let block = std::fs::read("/proc/self/environ").unwrap_or_default();
+    /// What a process was started with, or nothing if that can't be read.
+    pub(crate) fn of_process(process: impl std::fmt::Display) -> Self {
+        let block = std::fs::read(format!("/proc/{process}/environ")).unwrap_or_default();
         let variables = block.split(|&byte| byte == 0).filter_map(|variable| {
             let (name, value) = variable.split_at(variable.iter().position(|&byte| byte == b'=')?);
             Some((OsStr::from_bytes(name), OsStr::from_bytes(&value[1..])))

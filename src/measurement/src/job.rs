@@ -22,6 +22,8 @@ pub struct Placement {
     pub job: Option<String>,
     /// The rank and the job's size, which is 0 if unknown.
     pub rank: Option<(u32, u32)>,
+    /// The process that the launcher started as that rank. A script's commands all inherit its rank.
+    pub launched_pid: Option<u32>,
 }
 
 impl Placement {
@@ -33,9 +35,14 @@ impl Placement {
             Some(run) => digest(&run),
             None => job.clone().unwrap_or_else(|| digest(alone)),
         };
-        let number = |name| environment.text(name)?.parse().ok();
-        let rank = RANK_VARIABLES.iter().find_map(|(rank, size)| Some((number(rank)?, number(size).unwrap_or(0))));
-        Self { run, rank: rank.filter(|_| job.is_some()), job }
+        let rank = rank_in(environment).filter(|_| job.is_some());
+        let is_same_rank = |pid: &&u32| {
+            let theirs = Environment::of_process(**pid);
+            rank_in(&theirs) == rank && launcher_key(&theirs, ancestors).map(|key| digest(&key)) == job
+        };
+        let launched_pid =
+            rank.map(|_| ancestors.iter().take_while(is_same_rank).last().copied().unwrap_or(std::process::id()));
+        Self { run, job, rank, launched_pid }
     }
 
     /// The trace directory, which may be relative.
@@ -45,6 +52,11 @@ impl Placement {
             format!("kymo-{}-{}", &program[..program.floor_char_boundary(128)], self.run).into()
         })
     }
+}
+
+fn rank_in(environment: &Environment) -> Option<(u32, u32)> {
+    let number = |name| environment.text(name)?.parse().ok();
+    RANK_VARIABLES.iter().find_map(|(rank, size)| Some((number(rank)?, number(size).unwrap_or(0))))
 }
 
 fn launcher_key(environment: &Environment, ancestors: &[u32]) -> Option<String> {

@@ -111,6 +111,11 @@ impl Session {
 
     /// The same for records that are of no use without a timeline.
     pub fn define_for_timeline(&self, guest: &Guest, records: &[u8]) {
+        let is_full = |budget: &Budget| !budget.has_room(self, records.len() as u64);
+        if !self.is_over_budget() && self.budget.as_ref().is_some_and(is_full) {
+            // The timeline stops at the first chunk that does not fit.
+            self.drain_all(guest);
+        }
         if !self.is_over_budget() {
             self.define(guest, records);
         }

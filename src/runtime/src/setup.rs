@@ -110,6 +110,7 @@ pub fn start(guest: &Guest, origin: &Origin) -> Result<Option<Session>, String> 
         run: plan.placement.run.clone(),
         job: plan.placement.job.clone(),
         launched_as: plan.placement.rank.map(|(rank, size)| Rank { rank, size }),
+        launched_pid: plan.placement.launched_pid,
         host: rustix::system::uname().nodename().to_string_lossy().into(),
         command: arguments.map(|argument| String::from_utf8_lossy(argument).into()).collect(),
         clock: clock.name().into(),

@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use crate::sort::{Sorted, Sorter};
-use crate::{Consumer, Event, Result, Thread, Trace, Transfer, What};
+use crate::{Consumer, Ending, Event, Result, Thread, Trace, Transfer, What};
 
 /// The channel (two columns), when it was posted, its order among equals, its thread, its physical time, its bytes.
 type Ends = Sorter<7, 5>;
@@ -105,6 +105,12 @@ impl Consumer for Matcher<'_> {
     }
 }
 
+/// A rank that died, or still runs, may have finished a receive but not one that it posted before. Only the sizes tell.
+fn is_still_awaited(trace: &Trace, send: &[u64; 7], receive: &[u64; 7]) -> bool {
+    let has_ended = || trace.processes[trace.threads[receive[4] as usize].process].ending == Ending::Clean;
+    send[..2] == receive[..2] && send[6] != receive[6] && ![send[5], receive[5]].contains(&PAUSED) && !has_ended()
+}
+
 /// Calls `each` for every message whose two ends the matchers have, channel by channel.
 pub fn pair(trace: &Trace, matchers: Vec<Matcher<'_>>, mut each: impl FnMut(Message) -> Result<()>) -> Result<Tally> {
     let mut tally = Tally { unmatched: matchers.iter().map(|matcher| matcher.unmatched).sum(), ..Tally::default() };
@@ -114,6 +120,7 @@ pub fn pair(trace: &Trace, matchers: Vec<Matcher<'_>>, mut each: impl FnMut(Mess
     let (mut sends, mut receives) = (sends.walk(), receives.walk());
     for step in 1u64.. {
         let order = match (sends.peek(), receives.peek()) {
+            (Some(send), Some(receive)) if is_still_awaited(trace, send, receive) => Ordering::Less,
             (Some(send), Some(receive)) => (send[0], send[1]).cmp(&(receive[0], receive[1])),
             (send, _) => send.map_or(Ordering::Greater, |_| Ordering::Less),
         };

@@ -157,6 +157,8 @@ pub struct Communicator {
 pub enum Ending {
     #[default]
     Clean,
+    /// It exited without finalising the MPI that it had started.
+    Aborted,
     Running,
     Killed,
     /// It recorded no end, and can't be seen from this node.
@@ -198,9 +200,16 @@ pub struct Process {
 #[derive(Clone, Debug)]
 pub struct Totals {
     pub timeline_until: u64,
+    /// When they were taken.
+    pub until: u64,
     /// The events that are in here but not in the timeline.
     pub omitted_events: u64,
     pub regions: Vec<(NameId, Sums)>,
+    /// How many threads have recorded, and how long they have lived together.
+    pub threads: u32,
+    pub thread_time: u64,
+    /// A thread, by the order of first events; how many regions it had open; the innermost ones, outermost first.
+    pub open: Vec<(u32, u32, Vec<NameId>)>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -119,8 +119,12 @@ fn endings(indices: &[Index]) -> Vec<Ending> {
     let ending = |(number, index): (usize, &Index)| {
         let owner = &index.database.header.owner;
         let was_replaced = owner.start_time != 0 && last_image[owner] != number;
+        let left_mpi_running = index.database.rank.is_some() && index.called_init && !index.called_finalize;
         match index.liveness {
+            // `MPI_Abort` and fatal errors leave through `exit`.
+            _ if index.has_ended && left_mpi_running && !was_replaced => Ending::Aborted,
             _ if index.has_ended || was_replaced => Ending::Clean,
+            _ if index.died_ns.is_some() => Ending::Killed,
             Liveness::Live => Ending::Running,
             Liveness::Dead => Ending::Killed,
             Liveness::Unknown => Ending::Unknown,
@@ -166,9 +170,18 @@ fn describe(index: &mut Index, clock: &Clock, task: u32, ending: Ending, id: imp
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i128;
         end = end.max(clock.monotonic((now - wall_offset(header.started)).max(0) as u64));
     }
+    if let (Ending::Killed, Some(died_ns)) = (ending, index.died_ns) {
+        end = end.max(clock.monotonic(died_ns));
+    }
     let totals = index.totals.take().map(|totals| Totals {
         timeline_until: clock.time(totals.since_ticks),
+        until: clock.time(totals.until.ticks),
         omitted_events: totals.omitted,
+        threads: totals.threads,
+        thread_time: totals.thread_ns,
+        open: (totals.open.iter())
+            .map(|(thread, depth, names)| (thread.saturating_sub(1), *depth, names.iter().copied().map(&id).collect()))
+            .collect(),
         regions: (totals.regions.iter())
             .map(|&(name, calls, inclusive, exclusive)| (id(name), Sums { calls, inclusive, exclusive }))
             .collect(),
@@ -189,7 +202,7 @@ fn describe(index: &mut Index, clock: &Clock, task: u32, ending: Ending, id: imp
         events: index.events,
         lost_events: lost.fold(0, u64::saturating_add),
         first_gap: index.first_gap_ticks.map(|ticks| clock.time(ticks)),
-        tail_may_be_missing: ending != Ending::Clean && !index.has_rings,
+        tail_may_be_missing: !matches!(ending, Ending::Clean | Ending::Aborted) && !index.has_rings,
         recording_failed: index.has_failed,
         damage: std::mem::take(&mut index.damage),
         notes: std::mem::take(&mut index.notes),

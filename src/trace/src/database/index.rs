@@ -59,7 +59,12 @@ pub struct Index {
     pub database: Database,
     pub liveness: Liveness,
     pub leftover_files: Vec<PathBuf>,
+    /// Whether its rings were found, or had been folded in before.
     pub has_rings: bool,
+    pub died_ns: Option<u64>,
+    /// The probe defines a function's name at its first call.
+    pub called_init: bool,
+    pub called_finalize: bool,
     /// The process's ids, each with its number in the [`Definitions`].
     pub names: Vec<(u32, u32)>,
     /// The process's name ids, each with a file and a line.
@@ -94,6 +99,7 @@ impl Index {
         // In this order, nothing that a running process publishes can fall between the rings and the database.
         let liveness = database.header.owner.liveness();
         let mut leftovers = leftovers(&database, scratch)?;
+        leftovers.may_grow = liveness != Liveness::Dead;
         let content = database.open(scratch)?;
         let mut index = Self::new(database, liveness, &leftovers);
         index.scan(&content, None, definitions, progress)?;
@@ -115,6 +121,9 @@ impl Index {
             liveness,
             leftover_files: leftovers.files.clone(),
             has_rings: leftovers.has_rings,
+            died_ns: None,
+            called_init: false,
+            called_finalize: false,
             names: Vec::new(),
             locations: Vec::new(),
             communicators: BTreeMap::new(),
@@ -176,7 +185,12 @@ impl Index {
         match record {
             Record::Header(_) => {}
             Record::Location(at) => self.locations.push((at.name, at.file.into(), at.line)),
-            Record::Name(name) => self.names.push((name.id, definitions.name(name))),
+            Record::Name(name) => {
+                self.called_init |= name.category == "mpi" && matches!(&*name.text, "MPI_Init" | "MPI_Init_thread");
+                self.called_finalize |= name.category == "mpi" && name.text == "MPI_Finalize";
+                self.names.push((name.id, definitions.name(name)));
+            }
+            Record::Folded(folded) => (self.has_rings, self.died_ns) = (true, folded.died_ns),
             Record::Thread(thread) => self.threads.entry(thread.id).or_default().tid = thread.tid,
             Record::Clock(pair) | Record::End(pair) => self.add_reading(pair.ticks, pair.monotonic_ns),
             Record::Chunk(chunk) => self.add_chunk(&chunk, place),

@@ -20,7 +20,8 @@ pub struct Group {
 #[derive(Default)]
 struct Forming {
     members: Vec<usize>,
-    ranks: HashSet<u32>,
+    /// Each with the pid and start time of the process that was launched as it, where others may share the rank.
+    ranks: HashMap<u32, Option<(u32, u64)>>,
     /// Whether MPI gave the ranks, rather than the launcher's environment.
     uses_mpi: bool,
 }
@@ -83,8 +84,13 @@ impl<'a> Splitter<'a> {
             (&leader.header.job, size, self.runs[run].uses_mpi) == (&header.job, Some(rank.size), uses_mpi)
         };
         let current = self.with_key(header).rfind(is_same_job);
-        let run = self.join(current.filter(|&run| !self.runs[run].ranks.contains(&rank.rank)), index);
-        self.runs[run].ranks.insert(rank.rank);
+        let mut line =
+            [(header.owner.pid, header.owner.start_time)].into_iter().chain(header.ancestors.iter().copied());
+        let launched = line.find(|&(pid, _)| Some(pid) == header.launched_pid && !uses_mpi);
+        let fits =
+            |&run: &usize| self.runs[run].ranks.get(&rank.rank).is_none_or(|met| met.is_some() && *met == launched);
+        let run = self.join(current.filter(fits), index);
+        self.runs[run].ranks.insert(rank.rank, launched);
         self.runs[run].uses_mpi = uses_mpi;
     }
 
