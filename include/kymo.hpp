@@ -31,7 +31,7 @@
 #define KYMO_SCOPE(...) KYMO_MENTION_(KYMO_NAME(KYMO_FIRST_(__VA_ARGS__, )), __VA_ARGS__)
 #define KYMO_FUNCTION(...) KYMO_MENTION_(::kymo::Args{__VA_ARGS__})
 #define KYMO_NAME(name) kymo_name(0 * sizeof(KYMO_CONSTANT_(name)))
-#define KYMO_ARG(key, value) (false ? ::kymo::arg(KYMO_NAME(key), value) : kymo_arg())
+#define KYMO_ARG(key, ...) (false ? ::kymo::arg(KYMO_NAME(key), __VA_ARGS__) : kymo_arg())
 #define KYMO_MENTION_(...) static_cast<void>(sizeof(::kymo::detail::mention(__VA_ARGS__)))
 #else
 #define KYMO_SCOPE(...) \
@@ -40,7 +40,7 @@
   const ::kymo::Scope KYMO_VARIABLE_(KYMO_SITE_.function(__PRETTY_FUNCTION__, __func__, __FILE__, __LINE__), \
                                      ::kymo::Args{__VA_ARGS__})
 #define KYMO_NAME(name) (KYMO_CONSTANT_(name)(), KYMO_SITE_.plain(name))
-#define KYMO_ARG(key, value) ::kymo::arg(KYMO_NAME(key), value)
+#define KYMO_ARG(key, ...) ::kymo::arg(KYMO_NAME(key), __VA_ARGS__)
 #define KYMO_LOCATED_(name) (KYMO_CONSTANT_(name)(), KYMO_SITE_.located(name, __FILE__, __LINE__))
 #define KYMO_SITE_ ([]() -> ::kymo::detail::Site & { static ::kymo::detail::Site kymo_site; return kymo_site; }())
 #define KYMO_VARIABLE_ KYMO_JOIN_(kymo_scope_, __COUNTER__)
@@ -160,7 +160,7 @@ class Scope {
   }
   // For KYMO_SCOPE: before C++20 a macro can't split its first argument from a rest that may be empty.
   template <class Skipped, class... Rest>
-  Scope(kymo_name name, detail::Skip, const Skipped &, const Rest &...args) noexcept : Scope(name, {args...}) {}
+  Scope(kymo_name name, detail::Skip, Skipped, const Rest &...args) noexcept : Scope(name, {args...}) {}
   Scope(const Scope &) = delete;
   Scope &operator=(const Scope &) = delete;
   ~Scope() { kymo_end(name_); }

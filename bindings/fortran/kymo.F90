@@ -519,10 +519,10 @@ contains
 
   recursive subroutine kymo_record(event, args, status)
     type(kymo_event), intent(in) :: event
-    type(kymo_arg), intent(in), optional, contiguous, target :: args(:)
+    type(kymo_arg), intent(in), optional :: args(:)
     integer, intent(out), optional :: status
-    call give(KYMO_OK, status)
-    if (enabled) call give(c_record(joined(event, args)), status)
+    if (present(args)) call record(event, args, size(args, kind=c_size_t), status)
+    if (.not. present(args)) call record(event, [kymo_arg ::], 0_c_size_t, status)
   end subroutine
 
   ! Explicit profilers
@@ -548,10 +548,10 @@ contains
   recursive subroutine kymo_profiler_record(profiler, event, args, status)
     integer(kymo_profiler), intent(in) :: profiler
     type(kymo_event), intent(in) :: event
-    type(kymo_arg), intent(in), optional, contiguous, target :: args(:)
+    type(kymo_arg), intent(in), optional :: args(:)
     integer, intent(out), optional :: status
-    call give(KYMO_OK, status)
-    if (enabled) call give(c_profiler_record(profiler, joined(event, args)), status)
+    if (present(args)) call record(event, args, size(args, kind=c_size_t), status, profiler)
+    if (.not. present(args)) call record(event, [kymo_arg ::], 0_c_size_t, status, profiler)
   end subroutine
 
   recursive subroutine kymo_profiler_commit(profiler, status)
@@ -596,14 +596,23 @@ contains
     outcome = KYMO_OK
   end function
 
-  recursive type(kymo_event) function joined(event, args)
+  ! The explicit shape packs `args`. `optional, contiguous` would too, but gfortran 12 crashes on passing an absent one.
+  recursive subroutine record(event, args, count, status, profiler)
     type(kymo_event), intent(in) :: event
-    type(kymo_arg), intent(in), optional, target :: args(:)
-    joined = event
-    if (.not. present(args)) return
-    joined%arg_count = size(args, kind=c_size_t)
-    if (size(args) > 0) joined%args = c_loc(args(1))
-  end function
+    integer(c_size_t), intent(in) :: count
+    type(kymo_arg), intent(in), target :: args(count)
+    integer, intent(out), optional :: status
+    integer(kymo_profiler), intent(in), optional :: profiler
+    type(kymo_event) :: whole
+    whole = event
+    whole%arg_count = count
+    if (count > 0) whole%args = c_loc(args)
+    call give(KYMO_OK, status)
+    if (enabled) then
+      if (present(profiler)) call give(c_profiler_record(profiler, whole), status)
+      if (.not. present(profiler)) call give(c_record(whole), status)
+    end if
+  end subroutine
 
   recursive subroutine set(field, content, flags, flag)
     integer(c_int64_t), intent(inout) :: field, flags

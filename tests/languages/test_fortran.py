@@ -50,7 +50,7 @@ def test_a_disabled_program_needs_no_library_and_writes_nothing(source):
 def test_the_module_has_the_constants_and_structs_of_the_header():
     module = (PREFIX / "include/kymo.F90").read_text()
     constants = re.findall(r'(KYMO_\w+) = (?:(\d+)|iachar\("(.)"\))', module)
-    in_header = re.findall(r"#define (KYMO_\w+) (?:\d|\(uint32_t\))", (PREFIX / "include/kymo.h").read_text())
+    in_header = re.findall(r"#define (KYMO_\w+) [\d']", (PREFIX / "include/kymo.h").read_text())
     assert {name for name, _, _ in constants} == set(in_header)
     claims = [f"{name} == {number or ord(letter)}" for name, number, letter in constants]
 
