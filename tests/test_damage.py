@@ -32,7 +32,7 @@ def database(recording):
 def chunks(database):
     """The chunks with counters, each with their values."""
     found = [record for record in database.records if record.kind == "chunk"]
-    values = [[fields["value"] for _, kind, fields in unpack(chunk.body) if kind == "counter"] for chunk in found]
+    values = [[fields["value"] for _, kind, fields in unpack(chunk.body, {}) if kind == "counter"] for chunk in found]
     return [(chunk, numbers) for chunk, numbers in zip(found, values, strict=True) if numbers]
 
 

@@ -59,6 +59,38 @@ def test_the_sample_of_a_killed_process_reads_with_what_only_its_ring_holds(pack
     assert repairs == [("step", "interrupted"), ("solve", "interrupted")]
 
 
+INPUTS = {"cells": -5_000_000_000, "tolerance": 0.1, "restart": True, "method": "Gauß–Seidel"}
+KERNEL = {"time_ns": 1000, "duration_ns": 250}
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_both_readers_find_the_arguments_and_general_events_of_the_sample(fresh):
+    trace = "trace" if fresh else V1 / "arguments"
+    if fresh:
+        record(build(SAMPLES / "with_arguments.c"))
+    (database,) = databases(trace)
+    assert database.locations == {"solve": ("solver.c", 12)}
+    assert [(event.kind, event.name, event.fields) for event in database.events] == [
+        ("general", "thread_name", {"phase": "M", "scope": "t", "args": {"name": "driver"}}),
+        ("begin", "solve", {"args": INPUTS}),
+        ("general", "epoch", {"phase": "i", "scope": "g"}),
+        ("general", "residual", {"phase": "C", "scope": "t", "value": 0.25}),
+        ("general", "mesh", {"phase": "N", "scope": "t", "id": 7}),
+        ("general", "kernel", {"phase": "X", "scope": "t", "process": "gpu", "thread": -3} | KERNEL),
+        ("end", "solve", {"args": {"shape": [3, None]}}),
+    ]
+    expected = [
+        {"phase": "M", "name": "thread_name", "args": {"name": "driver"}},
+        {"phase": "B", "name": "solve", "args": INPUTS, "file": "solver.c", "line": 12},
+        {"phase": "i", "name": "epoch", "scope": "g"},
+        {"phase": "C", "name": "residual", "args": {"value": 0.25}},
+        {"phase": "N", "name": "mesh", "id": 7},
+        {"phase": "E", "name": "solve", "args": {"shape": [3, None]}},
+        {"phase": "X", "name": "kernel", "pid": "gpu", "tid": -3} | KERNEL,
+    ]
+    assert [{key: line[key] for key in keys} for line, keys in zip(dump(trace), expected, strict=True)] == expected
+
+
 def messages_in_dump(trace, key):
     found = [(event["process"], message) for event in dump(trace) for message in event.get("args", {}).get(key, [])]
     return [(rank, message["peer"], message["tag"], message["bytes"]) for rank, message in found]
@@ -140,7 +172,7 @@ def test_a_reader_written_from_the_document_agrees_on_fresh_messages():
 def test_msgpack_walks_a_database_and_the_document_names_all_that_it_finds():
     record(build(SAMPLES / "every_event.c"))
     documented = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", (ROOT / "docs/format.md").read_text()))))
-    for path in [*Path("trace").iterdir(), *(V1 / "mpi").iterdir()]:
+    for path in [*Path("trace").iterdir(), *(V1 / "mpi").iterdir(), *(V1 / "arguments").iterdir()]:
         with path.open("rb") as file:
             records = list(msgpack.Unpacker(file))
         assert [kind for _, _, kind, _ in records[:2] + records[-1:]] == ["kymo", "kymo", "end"]

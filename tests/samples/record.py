@@ -45,12 +45,14 @@ def keep(trace, samples):
 def main(samples):
     with tempfile.TemporaryDirectory() as directory:
         os.chdir(directory)
+        build(SAMPLES / "with_arguments.c")
         build(SAMPLES / "every_event.c")
         build(SAMPLES / "exchange.c", compiler="mpicc.openmpi", link=None)
+        record("./with_arguments", trace="arguments")
         record("./every_event", trace="clean")
         record("./every_event", "die", trace="killed", status=-signal.SIGKILL)
         run(*mpirun(2), KYMO, "run", "-o", "mpi", "--", "./exchange")
-        for trace in ("clean", "killed", "mpi"):
+        for trace in ("arguments", "clean", "killed", "mpi"):
             keep(trace, samples)
 
 

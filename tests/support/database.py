@@ -34,7 +34,7 @@ EXTENDED = {
     17: ("begin", ["name"]),
     18: ("general", ["name", "code"]),
 }
-# The fields of these kinds go on past the named ones. They are kept undecoded, as "rest".
+# The fields of these kinds go on past the named ones, and end with arguments.
 OPEN_ENDED = (2, 17, 18)
 ENVELOPE = ("communicator", "peer", "tag")
 COUNTED = ("begin", "end", "instant", "counter", "complete", "general")
@@ -55,7 +55,8 @@ class Event:
     # One of OPS or of the kinds in EXTENDED. A begin with a peer is a "begin" that has fields.
     kind: str
     name: str | None
-    # By their names in EXTENDED. What a short "sent" or "received" leaves out is filled in.
+    # By their names in EXTENDED. What a short "sent" or "received" leaves out is filled in. Arguments are "args".
+    # In place of its code, a "general" has "phase", "scope", and those of the fields in `general_fields` that it has.
     fields: dict
 
 
@@ -87,15 +88,44 @@ def varint(stream: Iterator[int]) -> int:
     raise ValueError("a chunk holds a number without an end")
 
 
+def signed(number: int) -> int:
+    return (number >> 1) ^ -(number & 1)
+
+
+def real(number: int) -> float:
+    return struct.unpack(">d", number.to_bytes(8, "little"))[0]
+
+
 def field_value(field: str, number: int):
-    if field in ("peer", "tag"):
-        return (number >> 1) ^ -(number & 1)
-    if field == "value":
-        return struct.unpack(">d", number.to_bytes(8, "little"))[0]
-    return number
+    return {"peer": signed, "tag": signed, "value": real}.get(field, int)(number)
 
 
-def unpack(chunk: dict) -> Iterator[tuple[int, str, dict]]:
+def general_fields(code: int, rest: Iterator[int], names: dict) -> dict:
+    """What a general event's code says, and the fields that it calls for."""
+    fields = {"phase": chr(code & 0x7F), "scope": "tpg"[code >> 7 & 3]}
+    track = [None, signed, names.get]
+    readers = {
+        "id": code >> 9 & 1 and int,
+        "time_ns": code >> 10 & 1 and int,
+        "process": track[code >> 11 & 3],
+        "thread": track[code >> 13 & 3],
+        "duration_ns": fields["phase"] == "X" and int,
+        "value": fields["phase"] == "C" and real,
+    }
+    return fields | {field: read(next(rest)) for field, read in readers.items() if read}
+
+
+def arguments(rest: Iterator[int], names: dict) -> dict:
+    found = {}
+    for tag in rest:
+        value = next(rest)
+        if tag & 7 in (3, 4):
+            value = b"".join(next(rest).to_bytes(8, "little") for _ in range(0, value, 8))[:value]
+        found[names[tag >> 3]] = (signed, real, bool, bytes.decode, msgpack.unpackb)[tag & 7](value)
+    return found
+
+
+def unpack(chunk: dict, texts: dict) -> Iterator[tuple[int, str, dict]]:
     """The ticks, kind and fields of a chunk's events, as they are stored."""
     stream, ticks, begun = iter(chunk["events"]), chunk["first_ticks"], []
     for low in stream:
@@ -108,8 +138,11 @@ def unpack(chunk: dict) -> Iterator[tuple[int, str, dict]]:
                 continue
             kind, names = EXTENDED[number]
             fields = {field: field_value(field, value) for field, value in zip(names, numbers, strict=False)}
-            if number in OPEN_ENDED and len(numbers) > len(names):
-                fields["rest"] = numbers[len(names) :]
+            rest = iter(numbers[len(names) :])
+            if kind == "general":
+                fields |= general_fields(fields.pop("code"), rest, texts)
+            if number in OPEN_ENDED and (args := arguments(rest, texts)):
+                fields["args"] = args
         else:
             kind = OPS[head & 3]
             fields = {"name": begun.pop() if kind == "end" else varint(stream)}
@@ -134,6 +167,8 @@ class Database:
         self.is_cut = self.records[-1].end < len(data)
         self.has_ended = bool(self.bodies("end"))
         self.names = {name["id"]: name["text"] for name in self.bodies("name")}
+        firsts_last = reversed(self.bodies("location"))
+        self.locations = {self.names[place["name"]]: (place["file"], place["line"]) for place in firsts_last}
         self.communicators = {communicator["id"]: communicator for communicator in self.bodies("communicator")}
         self.rank = next((body["rank"] for body in self.bodies("rank")), None)
         losses = sorted(self.bodies("loss"), key=lambda loss: loss["total"])
@@ -163,7 +198,7 @@ class Database:
         return [event for _, events in sorted(self.threads.items()) for event in events]
 
     def _events(self, chunk: dict, envelopes: list[dict]) -> Iterator[Event]:
-        for ticks, kind, fields in unpack(chunk):
+        for ticks, kind, fields in unpack(chunk, self.names):
             name = self.names.get(fields.pop("name", None))
             if kind == "begin":
                 envelopes.append(fields)

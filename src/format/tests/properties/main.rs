@@ -6,6 +6,7 @@ mod damage;
 mod dasf;
 mod folding;
 mod garbage;
+mod general;
 mod nesting;
 mod packing;
 mod records;

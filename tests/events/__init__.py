@@ -1,0 +1,1 @@
+"""Events of every phase, with arguments, from C and from Rust."""

@@ -1,0 +1,1 @@
+"""The C interface, as programs that are already built depend on it."""
