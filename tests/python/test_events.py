@@ -58,11 +58,11 @@ def test_numpy_needs_no_conversion():
 
 def test_other_values_become_their_nearest_plain_form():
     found = arguments_of("""
-        import collections, dataclasses, datetime, enum, pathlib
+        import collections, dataclasses, datetime, enum, pathlib, uuid
         Point = dataclasses.make_dataclass("Point", ["x"])
         instant("i", point=Point({3}), colour=enum.Enum("Colour", "red").red, day=datetime.date(2020, 1, 2),
                 path=pathlib.Path("a/b"), keys={1: 0, None: 0, (1, 2): 0}, vast=10**30, complex=1j, surrogate="\\udc80",
-                counts=collections.Counter("aa"))
+                counts=collections.Counter("aa"), uuid=uuid.UUID(int=1))
     """)
     assert found == {
         "point": {"x": [3]},
@@ -74,6 +74,7 @@ def test_other_values_become_their_nearest_plain_form():
         "complex": "1j",
         "surrogate": "\\udc80",
         "counts": {"a": 2},
+        "uuid": "00000000-0000-0000-0000-000000000001",
     }
 
 
@@ -103,7 +104,7 @@ def test_no_length_of_text_loses_its_event():
 def test_recording_keeps_no_reference():
     execute("""
         import sys
-        text, nested = "a" * 99, ["b"]
+        text, nested = str(10**99), ["b"]
         before = sys.getrefcount(text), sys.getrefcount(nested)
         def suspended():
             with region(text, a=text, b=nested):

@@ -65,7 +65,7 @@ def test_a_killed_program_shows_where_it_was():
 def test_importing_creates_nothing_and_needs_only_msgpack():
     source = "import sys; before = set(sys.modules); import kymotrace; print(*set(sys.modules) - before)"
     imported = {name.split(".")[0] for name in record(sys.executable, "-c", source).stdout.split()}
-    assert imported & set(packages_distributions()) == {"kymotrace", "msgpack"}
+    assert imported & set(packages_distributions()) - {"kymotrace"} == {"msgpack"}
     assert not Path("trace").exists()
 
 

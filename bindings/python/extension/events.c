@@ -30,7 +30,7 @@ static PyObject *named(uint32_t phase, void (*plain)(kymo_name), PyObject *const
   }
   if (!keywords) {
     plain(name);
-    Py_RETURN_NONE;
+    return none();
   }
   Arguments arguments;
   bool read = arguments_read(&arguments, keywords, given + count);
@@ -53,7 +53,7 @@ static PyObject *counter(PyObject *Py_UNUSED(module), PyObject *const *given, Py
     return NULL;
   }
   kymo_counter(name, value);
-  Py_RETURN_NONE;
+  return none();
 }
 
 static PyObject *complete(FAST_CALL) {
@@ -144,12 +144,12 @@ static PyObject *now(NO_PARAMETERS) { return PyLong_FromUnsignedLongLong(kymo_no
 
 static PyObject *pause_recording(NO_PARAMETERS) {
   kymo_pause();
-  Py_RETURN_NONE;
+  return none();
 }
 
 static PyObject *resume_recording(NO_PARAMETERS) {
   kymo_resume();
-  Py_RETURN_NONE;
+  return none();
 }
 
 static PyObject *flush(NO_PARAMETERS) {
@@ -161,7 +161,7 @@ static PyObject *flush(NO_PARAMETERS) {
 
 static PyObject *finish(NO_PARAMETERS) {
   kymo_probe_exit();
-  Py_RETURN_NONE;
+  return none();
 }
 
 static PyMethodDef functions[] = {

@@ -36,6 +36,8 @@ int record_with(kymo_event event, const Arguments *arguments);
 
 // A new reference to something in the package's Python half.
 PyObject *from_package(const char *module, const char *name);
+// Not `Py_RETURN_NONE`: in the headers of 3.12 that takes no reference, which older versions still need.
+static inline PyObject *none(void) { return Py_NewRef(Py_None); }
 // None for `KYMO_OK`. Otherwise raises the status's exception, with this thread's last message.
 PyObject *none_or_raise(int status);
 

@@ -23,7 +23,7 @@ static const char *exception_name(int status) {
 
 PyObject *none_or_raise(int status) {
   if (status == KYMO_OK) {
-    Py_RETURN_NONE;
+    return none();
   }
   PyObject *message = PyUnicode_DecodeFSDefault(kymo_last_error());
   PyObject *kind = message ? from_package("kymotrace._errors", exception_name(status)) : NULL;

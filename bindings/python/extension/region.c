@@ -82,7 +82,7 @@ static PyObject *region_enter(Region *self, PyObject *Py_UNUSED(nothing)) {
     }
     *stay = (Stay){.earlier = self->latest_stay, .frame = frame, .start_ns = kymo_now()};
     self->latest_stay = stay;
-    Py_RETURN_NONE;
+    return none();
   }
   self->open_begins++;
   if (self->arguments.count) {
@@ -90,7 +90,7 @@ static PyObject *region_enter(Region *self, PyObject *Py_UNUSED(nothing)) {
   } else {
     kymo_begin(self->name);
   }
-  Py_RETURN_NONE;
+  return none();
 }
 
 // The link to the stay that an exit ends, or NULL if it ends a begin.
@@ -114,7 +114,7 @@ static PyObject *region_exit(Region *self, PyObject *const *Py_UNUSED(given), Py
   if (!link) {
     self->open_begins -= self->open_begins > 0;
     kymo_end(self->name);
-    Py_RETURN_NONE;
+    return none();
   }
   Stay *stay = *link;
   *link = stay->earlier;
@@ -124,7 +124,7 @@ static PyObject *region_exit(Region *self, PyObject *const *Py_UNUSED(given), Py
   event.duration_ns = kymo_now() - stay->start_ns;
   PyMem_Free(stay);
   record_with(event, &self->arguments);
-  Py_RETURN_NONE;
+  return none();
 }
 
 static PyObject *region_decorate(Region *self, PyObject *given, PyObject *keywords) {
@@ -182,7 +182,7 @@ static PyObject *locate(PyObject *Py_UNUSED(module), PyObject *given) {
     return NULL;
   }
   kymo_intern_at_n(name, name_length, file, file_length, line);
-  Py_RETURN_NONE;
+  return none();
 }
 
 static PyMethodDef methods[] = {

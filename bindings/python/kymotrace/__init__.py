@@ -1,17 +1,10 @@
 """Records what a Python program does, on one timeline with its native code, and reads traces into pandas."""
 
-from ._databases import EventDatabase, FileDatabase
+import importlib
+from typing import TYPE_CHECKING
+
+from . import _workers  # noqa: F401
 from ._errors import Error, InvalidError, LockTimeout, ReadError, TraceWarning, WriteError
-from ._events import (
-    CompleteEvent,
-    DurationBeginEvent,
-    DurationEndEvent,
-    EventPhases,
-    EventTypes,
-    InstantEvent,
-    InstantEventScope,
-    event_classes,
-)
 from ._native import (
     Region,
     begin,
@@ -28,8 +21,33 @@ from ._native import (
     region,
     resume,
 )
-from ._profiler import EventProfiler
-from ._tables import Trace, load
+
+if TYPE_CHECKING:
+    from ._databases import EventDatabase, FileDatabase
+    from ._events import (
+        CompleteEvent,
+        DurationBeginEvent,
+        DurationEndEvent,
+        EventPhases,
+        EventTypes,
+        InstantEvent,
+        InstantEventScope,
+        event_classes,
+    )
+    from ._profiler import EventProfiler
+    from ._tables import Trace, load
+else:
+
+    def __getattr__(name):
+        """Imports those on first use, since every rank of a job would wait for them."""
+        for module in ("._events", "._databases", "._profiler", "._tables") if name in __all__ else ():
+            if name in (defined := vars(importlib.import_module(module, __name__))):
+                return globals().setdefault(name, defined[name])
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return __all__
+
 
 __all__ = [
     "CompleteEvent",

@@ -1,13 +1,11 @@
 """Turns any Python value into one that MessagePack holds and DASF's reader accepts."""
 
-import dataclasses
 import datetime
 import enum
 import math
 import numbers
 import os
 import reprlib
-import uuid
 from collections.abc import Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from typing import Any
@@ -93,7 +91,7 @@ def _built_in(value: Any, max_elements: int) -> object:
         return bytes(value)
     if isinstance(value, (datetime.date, datetime.time)):
         return value.isoformat()
-    if isinstance(value, (os.PathLike, uuid.UUID)):
+    if isinstance(value, os.PathLike) or type(value).__module__ == "uuid":
         return str(value)
     if hasattr(value, "tolist") and not isinstance(value, type):
         return _array_or_scalar(value, max_elements)
@@ -101,7 +99,9 @@ def _built_in(value: Any, max_elements: int) -> object:
         return int(value)
     if isinstance(value, numbers.Real):
         return float(value)
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+    if hasattr(type(value), "__dataclass_fields__"):
+        import dataclasses  # It is slow to load, and has been loaded by now.
+
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, (Mapping, Sequence, AbstractSet)) and len(value) <= max_elements:
         return dict(value) if isinstance(value, Mapping) else list(value)
