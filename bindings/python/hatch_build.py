@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sysconfig
 import tempfile
@@ -38,6 +39,7 @@ class NativeFiles(BuildHookInterface[Any]):
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self.scratch.cleanup()
+        shutil.rmtree(Path(__file__).with_name("__pycache__"), ignore_errors=True)
 
     def install_kymo(self, prefix: Path) -> Path:
         build = ["cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics"]
@@ -52,6 +54,6 @@ class NativeFiles(BuildHookInterface[Any]):
         headers = ["-isystem", sysconfig.get_path("include"), f"-I{prefix}/include"]
         sources = sorted(Path(self.root, "bindings/python/extension").glob("*.c"))
         # Linked by its soname, so a process that has a libkymo already keeps that one, and later libraries get this.
-        library = [f"-L{prefix}/lib", "-lkymo", "-Wl,-rpath,$ORIGIN/lib"]
+        library = [f"-L{prefix}/lib", "-lkymo", "-ldl", "-Wl,-rpath,$ORIGIN/lib"]
         subprocess.run([*compiler, *flags, *headers, *sources, "-o", output, *library], check=True)
         return output

@@ -23,6 +23,12 @@ def test_python_and_native_code_share_a_timeline(order, launcher):
     assert (info()["processes"], info()["threads"], info()["other_runs"]) == (1, 1, [])
 
 
+def test_a_statically_linked_library_that_comes_later_joins_in():
+    build(Path(__file__).with_name("native.c"), "-shared", "-fPIC", link="static", output="native.so")
+    execute(f"{LOADS['native']}\nwith region('python'): native.work()")
+    assert outline(dump()) == "B:python B:native E:native E:python"
+
+
 WORKERS = """
     import multiprocessing, sys
 

@@ -1,6 +1,8 @@
 // The module's start, and its calls back into Python.
 #include "extension.h"
 
+#include <dlfcn.h>
+
 PyObject *from_package(const char *module, const char *name) {
   PyObject *imported = PyImport_ImportModule(module);
   PyObject *found = imported ? PyObject_GetAttrString(imported, name) : NULL;
@@ -37,6 +39,9 @@ PyObject *none_or_raise(int status) {
 
 PyMODINIT_FUNC PyInit__native(void) {
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "kymotrace._native", .m_size = -1};
+  // Python loads libraries in local scope, where a copy of the recorder in a later one (libkymo.a, the Rust API)
+  // would not find this one to defer to.
+  dlopen("libkymo.so.0", RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
   PyObject *module = PyModule_Create(&definition);
   if (module && !(prepare_arguments() && add_events(module) && add_regions(module) && add_profilers(module))) {
     Py_CLEAR(module);
