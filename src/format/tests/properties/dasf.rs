@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::Read;
 
-use kymo_format::dasf::{Event, Id, Item, MAX_BODY_BYTES, Reader, frame, prefix_bytes};
+use kymo_format::dasf::{Event, Id, Item, MAX_BODY_BYTES, Reader, check, frame, prefix_bytes};
 use kymo_format::general::{Phase, Scope};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -112,13 +112,14 @@ proptest! {
     #[test]
     fn every_event_comes_back(event in events()) {
         let body = body(&event);
+        prop_assert_eq!(check(&body), Ok(()));
         prop_assert_eq!(Event::decode(&body).unwrap(), event);
     }
 
     #[test]
-    fn any_arguments_give_a_record(arguments in vec(any::<u8>(), 0..12)) {
+    fn any_arguments_give_a_record_that_dasf_accepts(arguments in vec(any::<u8>(), 0..12)) {
         let body = body(&Event { arguments: arguments.into(), ..plain("a") });
-        prop_assert_eq!(Event::decode(&body).unwrap().name, "a");
+        prop_assert_eq!(check(&body), Ok(()));
     }
 
     #[test]
