@@ -20,6 +20,15 @@ def test_a_forked_child_has_its_own_database_and_its_parents_names(way, link):
     assert files() == [".kymo", ".kymo"]
 
 
+@LINKS
+def test_a_child_that_returns_from_a_signal_handler_keeps_off_its_parents_ring(link):
+    events = int(record(build("forks_in_signal_handler", link=link)).stdout)
+    found = info()
+    assert (found["complete"], found["processes"], found["lost_events"]) == (True, 41, 0)
+    # Each child may also record the event that the signal came before.
+    assert 0 <= found["events"] - events - 40 * 10 <= 40
+
+
 def test_a_child_does_not_inherit_a_held_lock():
     record(build("forks_among_threads"))
     assert numbered() == {"child": up_to(10) * 20}
@@ -61,6 +70,11 @@ def test_a_program_may_take_every_descriptor(way):
     assert Path("own").read_bytes() == b""
     assert numbered() == {"step": up_to(2 * RINGFUL), "new name": [0]}
     assert info()["complete"]
+
+
+def test_the_flusher_keeps_no_descriptor_of_the_programs_open():
+    assert record(build("reuses_descriptor")).stderr == ""
+    assert numbered() == {"step": up_to(2 * RINGFUL)}
 
 
 def test_the_standard_descriptors_are_never_taken():

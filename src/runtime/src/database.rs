@@ -83,6 +83,10 @@ impl Database {
         self.size.load(Relaxed)
     }
 
+    pub fn is_open_as(&self, file: impl AsFd) -> bool {
+        FileIdentity::of(file) == Some(self.identity)
+    }
+
     pub fn append(&self, descriptor: &mut Descriptor, mut bytes: &[u8]) -> Result<()> {
         let mut writable = lock(&self.writable);
         (*writable)?;

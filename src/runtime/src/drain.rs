@@ -6,38 +6,62 @@ use kymo_format::pack::Packer;
 use kymo_format::record::Record;
 use rustix::io::Errno;
 
+use crate::boundary::mapping::memory_is_short;
 use crate::database::Descriptor;
 use crate::rings::Slot;
 use crate::session::{Session, lock};
 
+/// More than the largest chunk takes with its clock reading. Only what is used of it costs memory.
+const RECORDS_BYTES: usize = 640 << 10;
+
 pub struct Drain {
     pub descriptor: Descriptor,
+    buffers: Option<Buffers>,
+}
+
+/// All that draining needs, so that it goes on when the program has used up its memory.
+struct Buffers {
     packer: Packer,
     records: Vec<u8>,
 }
 
+impl Buffers {
+    fn new() -> Option<Self> {
+        let packer = (!memory_is_short()).then(Packer::default)?;
+        let mut records = Vec::new();
+        records.try_reserve_exact(RECORDS_BYTES).ok()?;
+        (!memory_is_short()).then_some(Self { packer, records })
+    }
+}
+
 impl Drain {
     pub fn new(descriptor: Descriptor) -> Self {
-        Self { descriptor, packer: Packer::default(), records: Vec::new() }
+        Self { descriptor, buffers: Buffers::new() }
+    }
+
+    /// If there was no memory for them, the session must fail.
+    pub fn has_buffers(&self) -> bool {
+        self.buffers.is_some()
     }
 
     /// Stores all that the ring's thread has published so far.
     pub fn empty(&mut self, session: &Session, slot: &Slot) {
+        let Some(Buffers { packer, records }) = &mut self.buffers else { return };
         let _consumer = lock(&slot.consumer);
         let ring = slot.ring;
         let end = ring.published();
         while ring.mark().position < end && !(session.has_failed() && slot.durable) {
-            let Ok(packed) = self.packer.pack(ring, ring.mark(), end) else {
+            let Ok(packed) = packer.pack(ring, ring.mark(), end) else {
                 // Only a stray write of the program's can have done this.
                 return session.fail(Errno::BADMSG);
             };
-            self.records.clear();
-            packed.encode(&mut self.records);
+            records.clear();
+            packed.encode(records);
             let omitted = session
                 .budget
                 .as_ref()
-                .is_some_and(|budget| !budget.admit(session, slot.index, &packed.chunk, self.records.len() as u64));
-            if !omitted && !session.append(&mut self.descriptor, &self.records) {
+                .is_some_and(|budget| !budget.admit(session, slot.index, &packed.chunk, records.len() as u64));
+            if !omitted && !session.append(&mut self.descriptor, records) {
                 if slot.durable {
                     // The events stay in the ring file, where readers find them.
                     return;

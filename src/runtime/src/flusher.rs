@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::{Duration, Instant};
 
+use rustix::io::Errno;
 use rustix::thread::futex::{self, Flags};
 
 use crate::boundary::guest::Guest;
@@ -111,7 +112,12 @@ pub fn run(session: &Session) {
     let flusher = &session.flusher;
     let _ = rustix::thread::set_name(c"kymo-flusher");
     let own = session.descriptor_number().and_then(leave_shared_descriptors);
+    // The number may be the program's by now. A copy of its pipe, socket or lock would keep that open.
+    let own = own.filter(|file| session.database.is_open_as(file));
     let mut drain = Drain::new(own.map(Descriptor::adopt).unwrap_or_default());
+    if !drain.has_buffers() {
+        return session.fail(Errno::NOMEM);
+    }
     let mut last_tick = Instant::now();
     let stopping = || flusher.stopping.load(SeqCst);
     while !stopping() {

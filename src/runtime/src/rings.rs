@@ -14,7 +14,7 @@ use rustix::fs::{FallocateFlags, Mode, OFlags, SeekFrom, fallocate, ftruncate, o
 use rustix::io::{Errno, Result};
 
 use crate::boundary::guest::{Guest, swallow_signal};
-use crate::boundary::mapping::map_words;
+use crate::boundary::mapping::Mapping;
 use crate::database::{FILE_MODE, write_all};
 use crate::session::{Session, lock};
 
@@ -30,6 +30,19 @@ pub struct Slot {
     pub durable: bool,
     /// Held by whoever consumes the ring.
     pub consumer: Mutex<()>,
+    memory: Mapping,
+}
+
+impl Slot {
+    /// For a forked child: what it still writes into this ring, its parent never sees.
+    pub fn leave_to_parent(&self) {
+        // The hot path takes the head on trust unless it is past the end of the lease.
+        const PAST_EVERY_LEASE: u64 = 1 << 62;
+        if self.durable && self.memory.make_private().is_ok() {
+            self.ring.release(Mark { position: PAST_EVERY_LEASE, ..Mark::default() });
+            self.ring.publish(PAST_EVERY_LEASE);
+        }
+    }
 }
 
 /// Where a thread goes on when it takes a ring.
@@ -59,8 +72,8 @@ pub struct Rings {
 }
 
 impl Rings {
-    /// Fails only for want of memory: without a file, rings are private.
-    pub fn create(database: &Path, header: &Header) -> Result<Self> {
+    /// Without a file, rings are private.
+    pub fn create(database: &Path, header: &Header) -> Self {
         let elsewhere = paths::ring_elsewhere(header);
         let are_in_trace = elsewhere.is_none();
         let path = elsewhere.unwrap_or_else(|| paths::ring_beside(database));
@@ -69,12 +82,15 @@ impl Rings {
         let mode = if are_in_trace { FILE_MODE } else { Mode::RUSR | Mode::WUSR };
         let mapped = open(&path, FLAGS | OFlags::CREATE | OFlags::EXCL, mode).and_then(|file| {
             write_all(&file, &mut &block[..])
-                .and_then(|()| map_words(Some((file.as_fd(), 0)), PREAMBLE_WORDS * 8))
+                .and_then(|()| {
+                    Mapping::new(Some((file.as_fd(), 0)), PREAMBLE_WORDS * 8)
+                        .or_else(|cause| Mapping::over_allocated_page(file.as_fd()).map_err(|_| cause))
+                })
                 .inspect_err(|_| _ = unlink(&path))
         });
-        let preamble = mapped.or_else(|_| map_words(None, PREAMBLE_WORDS * 8))?;
-        let status = Status(preamble.try_into().map_err(|_| Errno::INVAL)?);
-        Ok(Self { path, are_in_trace, status, geometry: mapped.map(|_| geometry), slots: Mutex::default() })
+        let preamble = mapped.ok().and_then(|mapping| mapping.words().first_chunk());
+        let status = Status(preamble.unwrap_or_else(|| Box::leak(Box::default())));
+        Self { path, are_in_trace, status, geometry: mapped.map(|_| geometry), slots: Mutex::default() }
     }
 
     /// Gives a thread an empty ring. Without memory for one, the session fails.
@@ -117,13 +133,13 @@ impl Rings {
         let mut slots = lock(&self.slots);
         let in_file = self.geometry.and_then(|geometry| {
             let offset = geometry.ring_offset(slots.in_file);
-            map_words(Some((self.reserve(offset, geometry.ring_bytes)?.as_fd(), offset)), bytes)
+            Mapping::new(Some((self.reserve(offset, geometry.ring_bytes)?.as_fd(), offset)), bytes)
         });
-        let memory = in_file.or_else(|_| map_words(None, bytes))?;
-        let (control, words) = memory.split_first_chunk().ok_or(Errno::INVAL)?;
+        let memory = in_file.or_else(|_| Mapping::new(None, bytes))?;
+        let (control, words) = memory.words().split_first_chunk().ok_or(Errno::INVAL)?;
         let (index, durable) = (slots.all.len(), in_file.is_ok());
-        let slot =
-            Box::leak(Box::new(Slot { ring: Ring::new(control, words), index, durable, consumer: Mutex::new(()) }));
+        let ring = Ring::new(control, words);
+        let slot = Box::leak(Box::new(Slot { ring, index, durable, consumer: Mutex::new(()), memory }));
         slots.in_file += u64::from(durable);
         slots.all.push(slot);
         drop(slots);
@@ -147,5 +163,9 @@ impl Rings {
 
 fn write_zeros(file: BorrowedFd<'_>, offset: u64, bytes: u64) -> Result<()> {
     seek(file, SeekFrom::Start(offset))?;
-    write_all(file, &mut &vec![0; bytes as usize][..])
+    let zeros = vec![0; 64 << 10];
+    (1..=bytes as usize)
+        .rev()
+        .step_by(zeros.len())
+        .try_for_each(|left| write_all(file, &mut &zeros[..left.min(zeros.len())]))
 }

@@ -14,6 +14,7 @@ use kymo_measurement::settings::Settings;
 use kymo_measurement::{Environment, OFF_VARIABLE, ROSTER_VARIABLE};
 use once_cell::race::OnceBox;
 use rustix::fs::{Mode, OFlags, open};
+use rustix::io::Errno;
 
 use crate::boundary::clock::Clock;
 use crate::boundary::guest::{self, Guest};
@@ -26,6 +27,8 @@ use crate::session::Session;
 use crate::{names, stale_rings, trouble};
 
 const MAX_COMMAND_BYTES: usize = 2048;
+/// What a name's definition and location take beside its text, generously.
+const BYTES_PER_NAME: usize = 256;
 
 /// What is decided once, so that forked children follow their parent whatever it has done to its environment since.
 struct Plan {
@@ -79,6 +82,12 @@ fn enter_in_roster(roster: &Path, database: &Path) {
     }
 }
 
+/// Appends the definitions of the names so far, and returns whether there was memory for them.
+fn define_names(records: &mut Vec<u8>) -> bool {
+    let bytes = (1..=names::count()).filter_map(names::text).map(|text| text.len() + BYTES_PER_NAME).sum();
+    records.try_reserve_exact(bytes).map(|()| names::define_all(records)).is_ok()
+}
+
 /// Gives `None` if recording is turned off. Fails with a sentence for the user.
 pub fn start(guest: &Guest, origin: &Origin) -> Result<Option<Session>, String> {
     if guest::is_privileged() {
@@ -124,25 +133,33 @@ pub fn start(guest: &Guest, origin: &Origin) -> Result<Option<Session>, String> 
     };
 
     let mut first = Record::Header(Box::new(header.clone())).to_bytes().repeat(2);
-    names::define_all(&mut first);
     for fault in &plan.ignored_settings {
         Record::Note(Note { text: format!("{fault}; the default was used").into(), fatal: false }).encode(&mut first);
     }
+    let has_names = define_names(&mut first);
     let (database, mut descriptor) = Database::create(directory, &header).map_err(|cause| refusal(cause.into()))?;
     if let Some(roster) = &plan.roster {
         enter_in_roster(roster, &database.path);
     }
     database.append(&mut descriptor, &first).map_err(|cause| refusal(cause.into()))?;
+    drop(first);
+    let inline = Drain::new(descriptor);
+    let has_memory = has_names && inline.has_buffers();
     let ranks = plan.placement.rank.map_or(1, |(_, size)| size.max(1));
-    Ok(Some(Session {
+    let session = Session {
         clock,
         origin: header.origin,
         on_full: plan.settings.on_full,
-        rings: Rings::create(&database.path, &header).map_err(|cause| refusal(cause.into()))?,
+        rings: Rings::create(&database.path, &header),
         database,
         budget: plan.settings.max_size.0.map(|bytes| Budget::new(bytes / u64::from(ranks))),
         flusher: Default::default(),
-        inline: Mutex::new(Drain::new(descriptor)),
+        inline: Mutex::new(inline),
         progress: Default::default(),
-    }))
+    };
+    if !has_memory {
+        // A failed session still counts what it loses.
+        session.fail(Errno::NOMEM);
+    }
+    Ok(Some(session))
 }

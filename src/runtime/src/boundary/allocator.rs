@@ -2,13 +2,20 @@
 //! thread that a fork left behind, so this one takes no lock.
 //!
 //! The recorder allocates little, and mostly for good: small blocks are cut from an arena, large ones are mapped.
+//! When nothing can be mapped it draws on a reserve, and recording stops once that runs low.
+
+mod reserve;
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
+use rustix::io::Errno;
 use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous, munmap};
+
+use self::reserve::Reserve;
+use crate::process;
 
 const SMALLEST: usize = 16;
 const LARGEST_SMALL: usize = 2048;
@@ -32,10 +39,27 @@ static ALLOCATOR: Allocator = Allocator(
         CLASSES],
 );
 
+static PAGES: Reserve<STRETCH> = Reserve::new();
+/// Half of it holds the largest thing that the recorder allocates without being ready for a refusal: a `Packer`.
+static BUFFERS: Reserve<{ 32 << 10 }> = Reserve::new();
+
+pub fn reserve_is_low() -> bool {
+    PAGES.is_low() || BUFFERS.is_low()
+}
+
+#[cold]
+fn draw_on_reserve(bytes: usize) -> *mut u8 {
+    let memory = (bytes <= STRETCH).then(|| PAGES.take(bytes)).flatten().or_else(|| BUFFERS.take(bytes));
+    if let Some(session) = process::running_session().filter(|_| reserve_is_low()) {
+        session.fail(Errno::NOMEM);
+    }
+    memory.unwrap_or(null_mut())
+}
+
 fn map(bytes: usize) -> *mut u8 {
     // SAFETY: a new mapping at an address of the kernel's choice touches no existing memory.
     unsafe { mmap_anonymous(null_mut(), bytes, ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE) }
-        .map_or(null_mut(), |memory| memory.cast())
+        .map_or_else(|_| draw_on_reserve(bytes), |memory| memory.cast())
 }
 
 impl Allocator {
@@ -65,7 +89,8 @@ impl Class {
 }
 
 // SAFETY: a small block is handed out by one atomic swap or one atomic cut, so only once; a large one is a mapping
-// of its own. Both are as large and as aligned as asked, and `dealloc` tells them apart by the same layout.
+// or a part of the reserve of its own. Both are as large and as aligned as asked, and `dealloc` tells them apart by
+// the same layout.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         match self.class(layout) {
@@ -89,7 +114,7 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         if let Some((class, _)) = self.class(layout) {
             let _ = class.spare.iter().any(|place| place.compare_exchange(null_mut(), block, AcqRel, Acquire).is_ok());
-        } else {
+        } else if !PAGES.give_back(block, layout.size()) && !BUFFERS.give_back(block, layout.size()) {
             // SAFETY: `alloc` mapped exactly this, and the caller is done with it.
             let _ = unsafe { munmap(block.cast(), layout.size()) };
         }

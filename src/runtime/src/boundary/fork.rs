@@ -1,11 +1,12 @@
 //! State that a forked child must not inherit, in memory that the kernel clears for it.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64, compiler_fence};
 
 use once_cell::race::OnceRef;
 use rustix::mm::{Advice, madvise};
 
+use super::thread_local::writer;
 use crate::session::Session;
 
 /// Whole pages of nothing but atomics, for which all zeros means "nothing has happened yet".
@@ -54,4 +55,16 @@ extern "C" fn in_child() {
         unsafe { (&raw const UNFORKED).cast_mut().write_bytes(0, 1) };
     }
     UNFORKED.pid.store(pid, Relaxed);
+    leave_parents_ring();
+}
+
+/// If a signal handler has forked, the child may return into a record that is half made. The other threads are
+/// gone, so only this one's ring is in danger.
+fn leave_parents_ring() {
+    let slot = writer().slot.get();
+    compiler_fence(SeqCst);
+    // Once another handler has started the child's session, the ring may be the child's own.
+    if let Some(slot) = slot.filter(|_| UNFORKED.session.get().is_none()) {
+        slot.leave_to_parent();
+    }
 }
