@@ -72,6 +72,15 @@ def test_a_disk_that_is_full_from_the_start(start):
         assert "No space left on device" in only_line(done)
 
 
+def test_kymo_run_says_once_for_all_processes_that_the_disk_is_full():
+    with small_disk("4k") as within:
+        run(*within, "fallocate", "--length=4096", "trace/ballast")
+        done = run(*within, *KYMO_RUN, "sh", "-c", '"$0" 10; "$0" 10; "$0" 10', build("counts"), status=7)
+        assert done.stdout == "result\n" * 3
+        assert "No space left on device" in only_line(done)
+        assert run(*within, "ls", "trace").stdout == "ballast\n"
+
+
 def test_a_quota():
     # strace counts each thread's calls, and only the flusher gets as far as nine.
     done = run(*failing("write", "error=EDQUOT", when="9"), build("nests"), 500_000, env=OUTPUT, status=7)

@@ -1,7 +1,7 @@
 //! Finds the databases that a program and its descendants have made.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, TempPath};
@@ -19,14 +19,17 @@ pub struct Offspring {
 }
 
 impl Offspring {
-    /// Fails if no file can be made in `directory`.
+    /// Fails if nothing can be written in `directory`, which each of the program's processes would otherwise say.
     pub fn expect(directory: &Path, run: &str, run_is_shared: bool) -> io::Result<Self> {
         fs::create_dir_all(directory)?;
-        let roster = Builder::new()
+        let mut roster = Builder::new()
             .prefix(&format!("{run}-"))
             .suffix(&format!(".{ROSTER_EXTENSION}"))
-            .make_in(directory, |path| File::create_new(path))?
-            .into_temp_path();
+            .make_in(directory, |path| File::create_new(path))?;
+        // A full disk still has room for an empty file.
+        roster.as_file_mut().write_all(b"\n")?;
+        roster.as_file().set_len(0)?;
+        let roster = roster.into_temp_path();
         Ok(Self { directory: directory.into(), run: run.into(), roster: run_is_shared.then_some(roster) })
     }
 
