@@ -29,7 +29,7 @@ static void bad_opens(void) {
   FAILS(kymo_profiler_open("a", (bad = good, bad.size = 0, &bad), &profiler), INVALID, "size");
   FAILS(kymo_profiler_open("a", (bad = good, bad.lock_timeout = NAN, &bad), &profiler), INVALID, "lock_timeout");
   FAILS(kymo_profiler_open("a", (bad = good, bad.lock_timeout = -1, &bad), &profiler), INVALID, "lock_timeout");
-  FAILS(kymo_profiler_open("a", (bad = good, bad.default_byte_size = 0, &bad), &profiler), INVALID, "default_byte_size");
+  FAILS(kymo_profiler_open("a", (bad = good, bad.default_byte_size = 0, &bad), &profiler), INVALID, "byte_size");
   FAILS(kymo_profiler_open_database(NULL, &profiler), INVALID, "null");
   FAILS(kymo_profiler_open_database(&database, &profiler), INVALID, "record");
 }

@@ -19,7 +19,7 @@
 
 #define REQUIRE(condition)                                                                                             \
   ((condition) ? (void)0                                                                                               \
-               : (fprintf(stderr, "%s:%d: %s failed; %s\n", __FILE__, __LINE__, #condition, kymo_last_error()), _Exit(99)))
+               : (fprintf(stderr, "%s:%d: %s: %s\n", __FILE__, __LINE__, #condition, kymo_last_error()), _Exit(99)))
 #define OK(call) REQUIRE((call) == KYMO_OK)
 #define FAILS(call, status, words) REQUIRE((call) == KYMO_ERROR_##status && strstr(kymo_last_error(), words))
 

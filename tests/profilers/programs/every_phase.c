@@ -53,7 +53,8 @@ int main(void) {
     kymo_event *event = &events[index];
     *event = kymo_make_event(PHASES[index], kymo_intern_n(&PHASES[index], 1));
     event->scope = index < 3 ? 't' : "tpg"[index % 3];
-    event->flags = KYMO_HAS_TIME | KYMO_HAS_PROCESS | KYMO_PROCESS_IS_NAME | KYMO_HAS_THREAD | (index > 3) * KYMO_HAS_ID;
+    event->flags = KYMO_HAS_TIME | KYMO_HAS_PROCESS | KYMO_PROCESS_IS_NAME | KYMO_HAS_THREAD;
+    if (index > 3) event->flags |= KYMO_HAS_ID;
     event->id = index > 3 ? UINT64_MAX - index : 0;
     event->time_ns = 1000001 * index;
     event->duration_ns = PHASES[index] == 'X' ? 1500000001 : 0;

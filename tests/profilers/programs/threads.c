@@ -22,7 +22,9 @@ static void *work(void *name) {
 int main(void) {
   profiler = open_file(64);
   pthread_barrier_init(&busy, NULL, 5);
-  pthread_t threads[] = {start_thread(work, "a"), start_thread(work, "b"), start_thread(work, "c"), start_thread(work, "d")};
+  char *names[] = {"a", "b", "c", "d"};
+  pthread_t threads[4];
+  for (int index = 0; index < 4; index++) threads[index] = start_thread(work, names[index]);
   pthread_barrier_wait(&busy);
   OK(kymo_profiler_close(profiler));
   for (int index = 0; index < 4; index++) pthread_join(threads[index], NULL);

@@ -29,15 +29,37 @@ pub fn is_whole_map(bytes: &[u8]) -> bool {
         && Cursor(bytes).skip().is_ok_and(|(map, _)| map.len() == bytes.len())
 }
 
+/// What one pass over a map finds.
+struct Survey<'a> {
+    count: u32,
+    entries: &'a [u8],
+    /// Whether the entries can be copied as they are: scalars that DASF reads, under keys that are not reserved.
+    is_plain: bool,
+}
+
+/// `None` unless `map` is empty or one whole map.
+fn survey(map: &[u8]) -> Option<Survey<'_>> {
+    let mut cursor = Cursor(map);
+    let Token::Map(count) = (if map.is_empty() { Token::Map(0) } else { cursor.token().ok()? }) else { return None };
+    let entries = cursor.0;
+    let is_valid = |text: &[u8]| text.is_ascii() || str::from_utf8(text).is_ok();
+    let is_plain = (0..count).all(|_| {
+        matches!(cursor.token(), Ok(Token::Text(key)) if is_valid(key) && !key.starts_with(RESERVED.as_bytes()))
+            && match cursor.token() {
+                Ok(Token::Text(text)) => is_valid(text),
+                Ok(Token::Array(_) | Token::Map(_) | Token::Extension(..)) | Err(_) => false,
+                Ok(_) => true,
+            }
+    });
+    (if is_plain { cursor.0.is_empty() } else { is_whole_map(map) }).then_some(Survey { count, entries, is_plain })
+}
+
 pub fn write(event: &Event<'_>, out: &mut Vec<u8>) {
-    let wrapped;
-    let mut own = &*event.arguments;
-    if !own.is_empty() && !is_whole_map(own) {
-        wrapped = wrap(|out| put(out, Token::Bytes(own)));
-        own = &wrapped;
-    }
-    let is_reserved = |key: &[u8]| as_text(key).starts_with(RESERVED);
-    let (count, collides) = entries(own).fold((0, false), |(count, any), (key, _)| (count + 1, any | is_reserved(key)));
+    let own = &*event.arguments;
+    let Some(Survey { count, entries: as_given, is_plain }) = survey(own) else {
+        return write(&Event { arguments: wrap(|out| put(out, Token::Bytes(own))).into(), ..event.clone() }, out);
+    };
+    let collides = !is_plain && entries(own).any(|(key, _)| as_text(key).starts_with(RESERVED));
     let is_native = is_region(event.phase) || event.phase == Phase::Instant;
     let letter = [event.phase as u8];
     let reserved = [
@@ -49,6 +71,9 @@ pub fn write(event: &Event<'_>, out: &mut Vec<u8>) {
     for (key, value) in reserved.into_iter().flatten() {
         put_text(out, key);
         put(out, value);
+    }
+    if is_plain {
+        return out.extend_from_slice(as_given);
     }
     for (key, value) in entries(own) {
         let key = as_text(key);

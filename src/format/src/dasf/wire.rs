@@ -175,7 +175,18 @@ fn describe(cursor: &mut Cursor<'_>, levels: usize, out: &mut String) -> Option<
 }
 
 /// Appends a token in its shortest form.
+#[inline(always)]
 pub fn put(out: &mut Vec<u8>, token: Token<'_>) {
+    match token {
+        Token::Text(text) if text.len() < 32 => {
+            out.push(0xa0 | text.len() as u8);
+            out.extend_from_slice(text);
+        }
+        _ => put_any(out, token),
+    }
+}
+
+fn put_any(out: &mut Vec<u8>, token: Token<'_>) {
     use rmp::encode as write;
     let written = match token {
         Token::Nil => write::write_nil(out).is_ok(),
@@ -195,6 +206,7 @@ pub fn put(out: &mut Vec<u8>, token: Token<'_>) {
     }
 }
 
+#[inline(always)]
 pub fn put_text(out: &mut Vec<u8>, text: &str) {
     put(out, Token::Text(text.as_bytes()));
 }
