@@ -1,9 +1,10 @@
 //! One MPI call, as events: a begin, details once the real call has succeeded, and an end.
 
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::ops::{Deref, DerefMut};
 
-use kymo_format::event::{from_signed, kind, op};
+use kymo_format::event::{from_signed, kind};
 
 use crate::boundary::arguments::{Handle, Peer, Status, Tag};
 use crate::boundary::library::{Library, SUCCESS};
@@ -43,9 +44,11 @@ pub struct Posting {
 /// The part of a call that needs no knowledge of the ABI.
 pub struct Timer<'a> {
     name: u32,
-    /// As it was on entry, so that a call is recorded whole or not at all.
+    /// As it was at the begin, so that a call is recorded whole or not at all.
     paused: bool,
     begun_at: u64,
+    /// The size of the message that the begin named. It goes with the end, which saves a call into the recorder.
+    received_bytes: Cell<Option<u64>>,
     real: &'a dyn Fn() -> c_int,
 }
 
@@ -58,12 +61,22 @@ fn or_now(ticks: u64) -> u64 {
 impl<'a> Timer<'a> {
     #[inline(always)]
     pub fn new(name: u32, real: &'a dyn Fn() -> c_int) -> Self {
-        Self { name, paused: recorder::is_paused(), begun_at: 0, real }
+        Self { name, paused: false, begun_at: 0, received_bytes: Cell::new(None), real }
     }
 
     #[inline(always)]
     pub fn begin(&mut self) {
-        self.begun_at = if self.paused { 0 } else { recorder::record_named(op::BEGIN, self.name) };
+        self.note_begin(recorder::begin(self.name));
+    }
+
+    #[inline(always)]
+    fn note_begin(&mut self, ticks: u64) {
+        self.paused = ticks == recorder::PAUSED;
+        self.begun_at = if self.paused { 0 } else { ticks };
+    }
+
+    pub fn is_recorded(&self) -> bool {
+        self.begun_at != 0
     }
 
     #[inline(always)]
@@ -74,7 +87,11 @@ impl<'a> Timer<'a> {
     /// Returns the end's ticks, or 0 if it was not recorded.
     #[inline(always)]
     pub fn end(&self) -> u64 {
-        if self.paused { 0 } else { recorder::record_named(op::END, self.name) }
+        match self.received_bytes.get() {
+            Some(bytes) => recorder::end_received(self.name, bytes),
+            None if self.paused => 0,
+            None => recorder::end(self.name),
+        }
     }
 
     #[inline(always)]
@@ -129,10 +146,10 @@ impl<'a> Call<'a> {
     /// A begin that names the peer, if one is known, so that a job that hangs in the call shows for whom it waits.
     #[inline(always)]
     pub fn begin_with(&mut self, envelope: Option<Envelope>) {
-        match envelope.filter(|_| !self.paused) {
+        match envelope {
             Some(envelope) => {
                 let [comm, peer, tag] = envelope.fields();
-                self.begun_at = recorder::begin_with_peer(self.name, comm, peer, tag);
+                self.timer.note_begin(recorder::begin_with_peer(self.name, comm, peer, tag));
                 self.envelope = Some(envelope);
             }
             None => self.begin(),
@@ -189,7 +206,7 @@ impl<'a> Call<'a> {
         if self.paused {
             self.received_unseen(from, posting);
         } else if self.envelope == Some(from) && posting.ticks == self.begun_at && posting.order == 0 {
-            recorder::short_detail(kind::RECEIVED, status.bytes);
+            self.received_bytes.set(Some(status.bytes));
         } else {
             let [comm, peer, tag] = from.fields();
             let waited = or_now(self.begun_at).saturating_sub(posting.ticks);

@@ -121,7 +121,12 @@ fn define_predefined(mpi: &Library, comm: Handle) -> u32 {
 
 pub fn init(mut call: Call) -> c_int {
     call.begin();
-    call.finish(|| _ = id_of(call.mpi, call.mpi.comm_world))
+    let code = call.finish(|| _ = id_of(call.mpi, call.mpi.comm_world));
+    // A rank that hangs has no more events, so only the flusher's clock readings tell for how long.
+    if code == SUCCESS && call.is_recorded() {
+        recorder::start_flusher();
+    }
+    code
 }
 
 /// Records a call that makes a communicator. `sides` gets the parent's id and the new handle.

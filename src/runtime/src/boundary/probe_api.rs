@@ -2,7 +2,7 @@
 
 use std::slice::from_raw_parts;
 
-use kymo_format::event::{Head, kind};
+use kymo_format::event::{Head, kind, op};
 
 use super::{guest, hooks, thread_local};
 use crate::hot::{self, Event};
@@ -23,11 +23,6 @@ pub unsafe extern "C" fn kymo_probe_intern(
     }
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn kymo_probe_is_paused() -> bool {
-    process::is_paused()
-}
-
 /// Records an event even during a pause, so that a call that has begun also ends. Returns its ticks.
 ///
 /// # Safety
@@ -38,17 +33,38 @@ pub unsafe extern "C" fn kymo_probe_record(head: Head, fields: *const u64, count
     hot::record_always(Event { head, fields: unsafe { from_raw_parts(fields, count) }, timed: true })
 }
 
-/// [`kymo_probe_record`] for a begin or an end. This and the next two lie between a message's arrival and the answer
+/// What a begin returns during a pause, in place of ticks.
+const PAUSED: u64 = u64::MAX;
+
+/// Begins a call, unless recording is paused. This and the next three lie between a message's arrival and the answer
 /// to it, and are quicker for knowing the shape of their events.
 #[unsafe(no_mangle)]
-pub extern "C" fn kymo_probe_named(op: u32, name: u32) -> u64 {
-    hot::record_always(Event { head: Head::named(op, name), fields: &[], timed: true })
+pub extern "C" fn kymo_probe_begin(name: u32) -> u64 {
+    if process::is_paused() {
+        return PAUSED;
+    }
+    hot::record_always(Event { head: Head::named(op::BEGIN, name), fields: &[], timed: true })
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn kymo_probe_begin_with_peer(name: u32, communicator: u64, peer: u64, tag: u64) -> u64 {
+    if process::is_paused() {
+        return PAUSED;
+    }
     let fields = [name.into(), communicator, peer, tag];
     hot::record_always(Event { head: Head::extended(kind::BEGIN_WITH_PEER, 4), fields: &fields, timed: true })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_end(name: u32) -> u64 {
+    hot::record_always(Event { head: Head::named(op::END, name), fields: &[], timed: true })
+}
+
+/// Ends a call that has received the message that its begin named.
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_end_received(name: u32, bytes: u64) -> u64 {
+    hot::record_always(Event { head: Head::extended(kind::RECEIVED, 1), fields: &[bytes], timed: false });
+    hot::record_always(Event { head: Head::named(op::END, name), fields: &[], timed: true })
 }
 
 /// [`kymo_probe_detail`] with one field.
@@ -81,6 +97,12 @@ pub unsafe extern "C" fn kymo_probe_define(records: *const u8, length: usize) {
     // SAFETY: as the caller promises.
     let records = unsafe { from_raw_parts(records, length) };
     guest::visit(|guest| process::session(guest).map(|session| session.define_for_timeline(guest, records)));
+}
+
+/// Starts the flusher before it is needed. The calling thread must have recorded, so that its end stops the flusher.
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_start_flusher() {
+    guest::visit(|guest| process::started_session().map(|session| session.flusher.ensure(guest, session)));
 }
 
 /// The process is about to end without running exit handlers.

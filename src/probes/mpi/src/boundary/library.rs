@@ -2,7 +2,7 @@
 //!
 //! MPI aborts the job over an invalid handle, so ask only about those that a real call has just accepted.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::mem::transmute;
 
 use kymo_format::members::Members;
@@ -10,8 +10,8 @@ use once_cell::race::OnceBox;
 
 use super::abi::{ABIS, Abi, Predefined, StatusRoom};
 use super::arguments::{Element, Handle, Status};
-use super::keeping_errno;
-use super::loader::{Address, Object, next_definition};
+use super::loader::{Address, Object, global_definition};
+use super::{keeping_errno, loaded};
 
 pub const SUCCESS: c_int = 0;
 
@@ -67,14 +67,21 @@ fn answer<T: Default>(query: impl FnOnce(*mut T) -> c_int) -> T {
 }
 
 impl Library {
-    /// `None` if its ABI is unknown.
-    pub fn get() -> Option<&'static Self> {
+    /// The library that a call to this definition ends up in, if it is the one that the probe has recognised: the first
+    /// with a known ABI. Handles and ranks of a second would be mixed up with its own.
+    pub fn behind(definition: Address, name: &CStr) -> Option<&'static Self> {
         static LIBRARY: OnceBox<Library> = OnceBox::new();
-        LIBRARY.get_or_try_init(|| Self::find().map(Box::new).ok_or(())).ok()
+        let profiling_name = CString::new([b"P", name.to_bytes()].concat()).ok()?;
+        // A tool need not be linked to MPI, but unlike a serial stub it has a way to pass the call on.
+        let is_tool = || [&profiling_name, c"dlsym"].iter().any(|way| loaded::mentions(definition.addr().get(), way));
+        let in_own_scope = Object::containing(definition)?.symbol(&profiling_name);
+        let object =
+            Object::containing(in_own_scope.or_else(|| global_definition(&profiling_name).filter(|_| is_tool()))?)?;
+        let library = LIBRARY.get_or_try_init(|| Self::recognise(&object).map(Box::new).ok_or(())).ok()?;
+        (object.symbol(c"PMPI_Initialized")?.addr().get() == library.queries.initialized as usize).then_some(library)
     }
 
-    fn find() -> Option<Self> {
-        let object = Object::containing(next_definition(c"PMPI_Initialized")?)?;
+    fn recognise(object: &Object) -> Option<Self> {
         // MPI 5's standard ABI is built from the same sources as the others, and so may have their markers.
         if object.path.to_string_lossy().contains("libmpi_abi") {
             return None;
@@ -89,7 +96,7 @@ impl Library {
             comm_world: handle(abi.comm_world)?,
             comm_self: handle(abi.comm_self)?,
             comm_null: handle(abi.comm_null)?,
-            queries: Queries::find(&object)?,
+            queries: Queries::find(object)?,
         })
     }
 

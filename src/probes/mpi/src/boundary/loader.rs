@@ -1,8 +1,10 @@
 //! Finds MPI's symbols, also in a library that was loaded late and in local scope, as Python loads it.
 
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CStr, CString, c_void};
 use std::mem::zeroed;
 use std::ptr::NonNull;
+
+use super::loaded::Loaded;
 
 pub type Address = NonNull<c_void>;
 
@@ -39,35 +41,18 @@ impl Object {
     }
 }
 
-/// The definition that the program would call without this library. It may be another tool's.
-pub fn next_definition(name: &CStr) -> Option<Address> {
-    let address = symbol_in(libc::RTLD_NEXT, name).or_else(|| in_any_scope(name))?;
-    // Only to keep it loaded.
-    Object::containing(address);
-    Some(address)
+/// The definition that follows this library's in the global scope. It may be another tool's.
+pub fn global_definition(name: &CStr) -> Option<Address> {
+    symbol_in(libc::RTLD_NEXT, name)
 }
 
-fn in_any_scope(name: &CStr) -> Option<Address> {
-    let own_path = NonNull::new(in_any_scope as *mut c_void).and_then(path_of);
-    loaded_paths().into_iter().filter_map(Object::open).find_map(|object| {
-        let address = object.symbol(name).filter(|&address| path_of(address) != own_path);
-        object.close();
-        address
-    })
-}
-
-/// Without the executable, whose scope `RTLD_NEXT` has covered and whose definitions may lead back here.
-fn loaded_paths() -> Vec<CString> {
-    unsafe extern "C" fn collect(object: *mut libc::dl_phdr_info, _: usize, paths: *mut c_void) -> c_int {
-        // SAFETY: the loader describes an object, whose name is a C string; `paths` is the vector below.
-        unsafe { (*paths.cast::<Vec<CString>>()).push(CStr::from_ptr((*object).dlpi_name).into()) };
-        0
-    }
-    let mut paths = Vec::<CString>::new();
-    // SAFETY: the callback gets what it expects.
-    unsafe { libc::dl_iterate_phdr(Some(collect), (&raw mut paths).cast()) };
-    paths.retain(|path| !path.is_empty());
-    paths
+/// The first definition, other than this library's, in the scope of a library.
+pub fn definition_in(library: &Loaded, name: &CStr) -> Option<Address> {
+    // The executable's scope is the global one, and its definitions may lead back here.
+    let object = Object::open(Some(library.path.clone()).filter(|path| !path.is_empty())?)?;
+    let address = object.symbol(name);
+    object.close();
+    address.filter(|&address| path_of(address) != NonNull::new(definition_in as *mut c_void).and_then(path_of))
 }
 
 fn path_of(address: Address) -> Option<CString> {

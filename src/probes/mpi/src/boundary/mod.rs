@@ -3,8 +3,10 @@
 pub mod abi;
 pub mod arguments;
 pub mod library;
+mod loaded;
 mod loader;
 pub mod recorder;
+pub mod routes;
 pub mod wrapper;
 
 /// For the probe's own work, where that may allocate or call into a library.

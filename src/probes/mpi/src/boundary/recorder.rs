@@ -8,19 +8,28 @@ unsafe extern "C" {
     fn kymo_probe_record(head: Head, fields: *const u64, count: usize) -> u64;
     fn kymo_probe_detail(head: Head, fields: *const u64, count: usize);
     fn kymo_probe_define(records: *const u8, length: usize);
-    /// Records a begin or an end. Returns its ticks, or 0 if it was lost.
-    #[link_name = "kymo_probe_named"]
-    pub safe fn record_named(op: u32, name: u32) -> u64;
+    /// Returns its ticks, 0 if it was lost, or [`PAUSED`].
+    #[link_name = "kymo_probe_begin"]
+    pub safe fn begin(name: u32) -> u64;
     /// Returns the same.
     #[link_name = "kymo_probe_begin_with_peer"]
     pub safe fn begin_with_peer(name: u32, comm: u64, peer: u64, tag: u64) -> u64;
+    /// Records even during a pause. Returns its ticks, or 0 if it was lost.
+    #[link_name = "kymo_probe_end"]
+    pub safe fn end(name: u32) -> u64;
+    /// The same, after a short `RECEIVED`.
+    #[link_name = "kymo_probe_end_received"]
+    pub safe fn end_received(name: u32, bytes: u64) -> u64;
     #[link_name = "kymo_probe_short_detail"]
     pub safe fn short_detail(kind: u8, field: u64);
-    #[link_name = "kymo_probe_is_paused"]
-    pub safe fn is_paused() -> bool;
+    #[link_name = "kymo_probe_start_flusher"]
+    pub safe fn start_flusher();
     #[link_name = "kymo_probe_ticks"]
     pub safe fn ticks() -> u64;
 }
+
+/// A begin was not recorded, as recording is paused.
+pub const PAUSED: u64 = u64::MAX;
 
 const CATEGORY: &str = "mpi";
 
