@@ -169,7 +169,8 @@ impl General {
             Phase::Counter => Some(from_float(self.value)),
             _ => None,
         };
-        [self.id, self.time, process, thread, amount].into_iter().flatten().for_each(put);
+        let mut put_any = |field: Option<u64>| field.map(&mut put);
+        _ = (put_any(self.id), put_any(self.time), put_any(process), put_any(thread), put_any(amount));
         kind::GENERAL
     }
 

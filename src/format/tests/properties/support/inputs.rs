@@ -71,6 +71,7 @@ pub fn header() -> Header {
         run: "run".into(),
         job: Some("job".into()),
         launched_as: Some(Rank { rank: 1, size: 2 }),
+        launched_pid: Some(7),
         host: "node".into(),
         command: vec!["solver".into(), "--größe".into()],
         owner: Owner { boot_id: "boot".into(), pid_namespace: 4, pid: 77, start_time: 9 },
