@@ -21,8 +21,9 @@ def test_a_forked_child_has_its_own_database_and_its_parents_names(way, link):
 
 
 @LINKS
-def test_a_child_that_returns_from_a_signal_handler_keeps_off_its_parents_ring(link):
-    events = int(record(build("forks_in_signal_handler", link=link)).stdout)
+@pytest.mark.parametrize("arguments", [[], ["records in the handler"]], ids=["silent", "recording"])
+def test_a_child_that_returns_from_a_signal_handler_keeps_off_its_parents_ring(arguments, link):
+    events = int(record(build("forks_in_signal_handler", link=link), *arguments).stdout)
     found = info()
     assert (found["complete"], found["processes"], found["lost_events"]) == (True, 41, 0)
     # Each child may also record the event that the signal came before.

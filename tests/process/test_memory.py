@@ -53,6 +53,12 @@ def test_more_names_than_can_be_defined_at_the_first_event():
     assert summary()[2:] == (0, 1000)
 
 
+@pytest.mark.parametrize(("names", "length"), [(100_000, 20), (10, 500_000)])
+def test_new_names_in_mid_run(names, length):
+    done = record(build("interns_without_memory"), names, length, status=7)
+    assert_accounts_for(1 + names, done)
+
+
 def test_past_the_size_budget():
     starve(1000, 3 * RINGFUL, env={"KYMO_MAX_SIZE": "50kB"})
     assert summary()[0]

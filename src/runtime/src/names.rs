@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 use std::hash::Hasher;
+use std::hint::black_box;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -16,6 +17,7 @@ use once_cell::race::{OnceBox, OnceRef};
 
 use crate::boundary::guest::{self, Guest};
 use crate::boundary::interface::shared_recorder;
+use crate::boundary::mapping::memory_is_short;
 use crate::{hot, process};
 
 type Link = OnceRef<'static, Entry>;
@@ -104,8 +106,18 @@ pub fn intern(category: &str, text: &[u8]) -> u32 {
 #[cold]
 #[inline(never)]
 fn intern_new(category: &str, text: &[u8]) -> u32 {
-    change(|guest| find(category, text).map_or_else(|link| insert(guest, link, category, text), Some))
-        .map_or_else(refuse, |id| id.unwrap_or(Some(0)).unwrap_or_else(refuse))
+    let add = |guest: &Guest| {
+        // With one id for all that don't fit, their events are still counted.
+        let (category, text) = if has_memory_for(text) { (category, text) } else { ("", &b"(out of memory)"[..]) };
+        find(category, text).map_or_else(|link| insert(guest, link, category, text), Some)
+    };
+    change(add).map_or_else(refuse, |id| id.unwrap_or(Some(0)).unwrap_or_else(refuse))
+}
+
+/// Whether `text` can be kept, escaped and encoded. A short one always can while the allocator has its reserve.
+fn has_memory_for(text: &[u8]) -> bool {
+    let fits = |bytes| black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_ok();
+    !memory_is_short() && (text.len() <= 4096 || fits(24 * text.len()))
 }
 
 /// Runs `work` as the only one that changes the table. The inner `None` is for a call that the recorder itself caused.
@@ -145,6 +157,7 @@ pub fn locate(id: u32, file: &[u8], line: u32) {
     }
     if let Some(entry) = entry(id).filter(|entry| entry.location.get().is_none() && file.len() <= MAX_NAME_BYTES) {
         change(|guest| {
+            has_memory_for(file).then_some(())?;
             entry.location.set(Box::new((escape(file), line))).ok()?;
             entry.location().map(|location| define(guest, &location))
         });

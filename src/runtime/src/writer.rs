@@ -192,7 +192,7 @@ impl Writer {
     fn join(&self, guest: &Guest, session: &'static Session) {
         let id = session.new_thread_id();
         let cold = &self.cold;
-        self.key.set(NO_KEY);
+        // The key stays: a signal handler that has forked must still find that it interrupted a record.
         self.slot.set(None);
         cold.session.set(Some(session));
         cold.resume.set(Resume { thread: id, ..Resume::default() });

@@ -10,6 +10,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -49,4 +51,14 @@ static inline long own_status(const char *key) {
   int file = open("/proc/self/status", O_RDONLY);
   REQUIRE(read(file, text, sizeof text - 1) > 0 && close(file) == 0);
   return atol(strstr(text, key) + strlen(key));
+}
+
+// Takes all the address space that a new limit allows, but `spared` bytes.
+static inline void use_up_memory(size_t spared) {
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+  void *spare = spared ? mmap(NULL, spared, PROT_NONE, flags, -1, 0) : NULL;
+  rlim_t limit = (own_status("VmSize:") + 1024) << 10;
+  REQUIRE(spare != MAP_FAILED && setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}) == 0);
+  while (mmap(NULL, 1, PROT_NONE, flags, -1, 0) != MAP_FAILED) continue;
+  REQUIRE(!spared || munmap(spare, spared) == 0);
 }
