@@ -48,8 +48,4 @@ _kymo_add_library(kymo::static STATIC
 if(CMAKE_Fortran_COMPILER_LOADED)
   _kymo_add_module(fortran kymo::kymo)
   _kymo_add_module(fortran_static kymo::static)
-  # Once a static program has threads, libgfortran calls these through weak references, which don't link them.
-  target_link_options(kymo_fortran_static INTERFACE
-    -Wl,-u,pthread_mutex_init,-u,pthread_mutex_destroy
-    -Wl,-u,pthread_cond_init,-u,pthread_cond_destroy,-u,pthread_cond_wait,-u,pthread_cond_broadcast)
 endif()

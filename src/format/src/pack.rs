@@ -21,8 +21,10 @@ pub const MAX_FIELDS: usize = 1 << 12;
 const MAX_BYTES_PER_WORD: usize = 17;
 /// The quick loop works in windows of this many words, for which it can do without bounds checks.
 const WINDOW_WORDS: usize = 63;
-/// The most fields of a call's detail.
-const CALL_FIELDS: usize = 6;
+/// A record with no more fields fits a window of 256 bytes.
+const SHORT_FIELDS: usize = 16;
+/// How far ahead words are prefetched.
+const WORDS_AHEAD: usize = 256;
 
 /// A chunk, and what goes with it.
 pub struct Packed<'a> {
@@ -76,7 +78,7 @@ impl Packer {
             // The first event takes the general way, which sets the chunk's time. So do ticks that could wrap around.
             if first_ticks.is_some() && mark.last_ticks < u64::MAX - (CHUNK_WORDS << SHORT_BITS) {
                 let packed = self.pack_common(ring.stretch(mark.position, stop), &mut mark);
-                count += packed + self.pack_calls(ring.stretch(mark.position, stop), &mut mark, &mut kinds);
+                count += packed + self.pack_mixed(ring.stretch(mark.position, stop), &mut mark, &mut kinds);
                 if mark.position == stop {
                     break;
                 }
@@ -129,7 +131,7 @@ impl Packer {
         let mut packed = 0;
         for window in words.chunks(WINDOW_WORDS) {
             // The words are in the writer's cache, too far off to wait for line by line.
-            (0..8).for_each(|line| prefetch(window.as_ptr(), 256 + 8 * line));
+            (0..8).for_each(|line| prefetch(window.as_ptr(), WORDS_AHEAD + 8 * line));
             let out: &mut [u8; 264] = self.bytes[self.length..].first_chunk_mut().expect("sized for a whole chunk");
             // A window can't go further up or down the stack than it has words.
             let bottom = depth - WINDOW_WORDS;
@@ -172,16 +174,17 @@ impl Packer {
         packed
     }
 
-    /// Packs calls with a peer, their details and their ends, up to the first record that is anything else.
+    /// Packs short records of most kinds, up to one of another kind or to a stretch that `pack_common` does better.
     #[inline(never)]
-    fn pack_calls(&mut self, words: &[AtomicU64], mark: &mut Mark, kinds: &mut u64) -> u64 {
+    fn pack_mixed(&mut self, words: &[AtomicU64], mark: &mut Mark, kinds: &mut u64) -> u64 {
         const BEGIN: Head = Head::extended(kind::BEGIN_WITH_PEER, 4);
         const SENT: Head = Head::extended(kind::SENT, 1);
         const RECEIVED: Head = Head::extended(kind::RECEIVED, 1);
         let (bytes, open, clock_ticks) = (&mut *self.bytes, &mut *self.open, mark.clock_ticks);
         let (mut length, mut depth, mut last_ticks) = (self.length, self.depth, mark.last_ticks);
-        let (mut rest, mut count, mut seen) = (words, 0, 0);
+        let (mut rest, mut count, mut seen, mut plain_begins) = (words, 0, 0, 0);
         while let [word, tail @ ..] = rest {
+            prefetch(word, WORDS_AHEAD);
             let word = word.load(Relaxed);
             let head = Head(word as u32);
             let ticks = clock_ticks.wrapping_add(word >> 32).max(last_ticks);
@@ -198,11 +201,24 @@ impl Packer {
                 let kind = if head == SENT { kind::SENT } else { kind::RECEIVED };
                 seen |= 1 << kind;
                 (put_extended(out, kind, ticks - last_ticks, fields), 1)
-            } else if let Some(kind @ kind::SENT..=kind::RECEIVED_PAUSED) = head.kind()
-                && let Some(fields) = tail.get(..head.fields()).filter(|fields| fields.len() <= CALL_FIELDS)
+            } else if let Some(kind @ kind::NAMED_END..=kind::GENERAL) = head.kind()
+                && let Some(fields @ [name, ..]) =
+                    tail.get(..head.fields()).filter(|fields| fields.len() <= SHORT_FIELDS)
             {
-                seen |= 1 << kind;
+                (count, seen, plain_begins) = (count + u64::from(head.is_counted()), seen | 1 << kind, 0);
+                if head.is_begin() {
+                    depth += 1;
+                    open[depth] = Head::named(op::END, name.load(Relaxed) as u32).0.into();
+                }
                 (put_extended(out, kind, ticks - last_ticks, fields), fields.len())
+            } else if head.op() == op::INSTANT || head.op() == op::BEGIN && plain_begins < 4 {
+                if head.op() == op::BEGIN {
+                    (depth, plain_begins) = (depth + 1, plain_begins + 1);
+                    open[depth] = (head.0 | op::END).into();
+                }
+                count += 1;
+                let used = put_time(out, head.op(), ticks - last_ticks);
+                (put_varint(out, used, head.name().into()), 0)
             } else {
                 break;
             };

@@ -34,9 +34,9 @@ fn value() -> impl Strategy<Value = Vec<u8>> {
 
 fn with_unknown_field(record: &Record<'_>, value: &[u8]) -> Vec<u8> {
     let content = record.to_bytes().split_off(FRAME_PREFIX_BYTES);
-    let (kind, body) = content.split_at(1 + usize::from(content[0] & 0x1f));
-    assert_eq!(body[0] & 0xf0, 0x80, "the body is a map of at most 15 fields");
-    frame(&[kind, &[0xde, 0, (body[0] & 0x0f) + 1], &short_text("added_later"), value, &body[1..]].concat())
+    let (kind, mut body) = content.split_at(1 + usize::from(content[0] & 0x1f));
+    let fields = rmp::decode::read_map_len(&mut body).unwrap() as u8;
+    frame(&[kind, &[0xde, 0, fields + 1], &short_text("added_later"), value, body].concat())
 }
 
 fn ranks() -> impl Strategy<Value = Vec<i32>> {

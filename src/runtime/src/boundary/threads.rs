@@ -48,3 +48,23 @@ pub fn leave_shared_descriptors(keep: RawFd) -> Option<OwnedFd> {
         (libc::fcntl(keep, libc::F_GETFD) >= 0).then(|| OwnedFd::from_raw_fd(keep))
     }
 }
+
+/// Once a static program has threads, gfortran's library calls these through weak references, which link nothing.
+#[cfg(not(feature = "shared"))]
+#[used]
+static WEAKLY_CALLED: WeaklyCalled = WeaklyCalled([
+    libc::pthread_mutex_init as _,
+    libc::pthread_mutex_destroy as _,
+    libc::pthread_cond_init as _,
+    libc::pthread_cond_destroy as _,
+    libc::pthread_cond_wait as _,
+    libc::pthread_cond_broadcast as _,
+]);
+
+#[cfg(not(feature = "shared"))]
+#[expect(dead_code, reason = "only the linker reads it")]
+struct WeaklyCalled([*const (); 6]);
+
+// SAFETY: the pointers are never followed.
+#[cfg(not(feature = "shared"))]
+unsafe impl Sync for WeaklyCalled {}

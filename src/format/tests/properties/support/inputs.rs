@@ -86,7 +86,13 @@ pub fn header() -> Header {
 }
 
 pub fn totals(until_ticks: u64) -> Totals {
-    Totals { since_ticks: 300, until: clock_at(until_ticks), omitted: 12, regions: vec![(1, 6, 90, 70)], ..Totals::default() }
+    Totals {
+        since_ticks: 300,
+        until: clock_at(until_ticks),
+        omitted: 12,
+        regions: vec![(1, 6, 90, 70)],
+        ..Totals::default()
+    }
 }
 
 /// One record of every kind.
