@@ -10,22 +10,23 @@ BENCH_FLAGS ?=
 
 BUILD_PACKAGES = binutils libhdf5-dev pkg-config
 DEMO_PACKAGES = $(BUILD_PACKAGES) libopenmpi-dev openmpi-bin
-TEST_PACKAGES = $(DEMO_PACKAGES) cmake g++ gfortran git lammps lammps-examples libmpich-dev mpich python3-venv \
-	strace time util-linux valgrind
-BENCH_PACKAGES = $(DEMO_PACKAGES) $(shell cat benches/packages.txt)
+TEST_PACKAGES = $(DEMO_PACKAGES) cmake g++ gfortran git lammps lammps-examples libmpich-dev mpich python3-dev \
+	python3-venv strace time util-linux valgrind
+BENCH_PACKAGES = $(DEMO_PACKAGES) python3-dev $(shell cat benches/packages.txt)
 
 CARGO_TARGET_DIR ?= target
 KYMO = $(CARGO_TARGET_DIR)/release/kymo
 # The installed tree that the demo, the tests and the benchmarks use.
 TREE = target/install
 TOOLS = target/venv
+PIP = $(TOOLS)/bin/pip --quiet --disable-pip-version-check
 PYPOP = target/venv-pypop
 DEMO = target/demo
 # Open MPI: stay off the network, and run also as root and on one core.
 MPI_SETTINGS = OMPI_MCA_btl=self,vader OMPI_MCA_rmaps_base_oversubscribe=1 \
 	OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
-.PHONY: build install tree demo test conformance lint bench clean
+.PHONY: build install tree wheel demo test conformance lint bench clean
 .NOTPARALLEL:
 
 build: build-packages
@@ -36,6 +37,12 @@ install: build
 
 tree: build
 	$(KYMO) install --prefix $(TREE)
+
+# Builds the Python package from that tree, and installs it for the tests.
+wheel: tree $(TOOLS)/ready
+	rm -rf target/wheel
+	KYMO_PREFIX=$(abspath $(TREE)) $(PIP) wheel --no-deps --no-build-isolation --wheel-dir target/wheel .
+	$(PIP) install --no-deps --force-reinstall target/wheel/*.whl
 
 demo: demo-packages tree
 	rm -rf $(DEMO) && mkdir -p $(DEMO)
@@ -48,12 +55,12 @@ demo: demo-packages tree
 	$(TREE)/bin/kymo convert $(DEMO)/trace --to prv -o $(DEMO)/heat.prv
 	@ls -lh $(DEMO)/heat.*
 
-test: test-packages tree $(TOOLS)/ready $(PYPOP)/ready
+test: test-packages wheel $(PYPOP)/ready
 	cargo test --workspace --locked
 	RUSTFLAGS="--cfg loom" cargo test --locked --release -p kymo-format --test loom --target-dir $(CARGO_TARGET_DIR)/loom
 	$(TOOLS)/bin/pytest tests --ignore tests/conformance $(PYTEST_FLAGS)
 
-conformance: test-packages tree $(TOOLS)/ready
+conformance: test-packages wheel
 	$(TOOLS)/bin/pytest tests/conformance $(PYTEST_FLAGS)
 
 lint: build-packages $(TOOLS)/ready
@@ -61,10 +68,11 @@ lint: build-packages $(TOOLS)/ready
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(TOOLS)/bin/ruff check .
 	$(TOOLS)/bin/ruff format --check .
-	$(TOOLS)/bin/mypy --strict benches
+	$(TOOLS)/bin/mypy --strict bindings/python benches
 
-bench: bench-packages tree
-	$(PYTHON) benches/run.py --prefix $(TREE) $(BENCH_FLAGS)
+bench: bench-packages wheel
+	$(PIP) install --no-deps -r benches/requirements.txt
+	$(TOOLS)/bin/python benches/run.py --prefix $(TREE) $(BENCH_FLAGS)
 
 clean:
 	rm -rf target
