@@ -9,6 +9,7 @@ import h5py
 import msgpack
 import pandas
 import pytest
+
 from support.harness import KYMO, info, kymo, mpirun, regions, run
 from support.paraver import Paraver, load_with_pypop
 

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 
 import pytest
+
 from support.harness import ROOT, dump, info, kymo, regions
 
 DATA = ROOT.parent / "shared/data/dasf"

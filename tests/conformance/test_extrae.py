@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+
 from support.harness import KYMO, ROOT, build, kymo, mpirun, run
 from support.paraver import MPI_TYPES, Paraver, labels
 

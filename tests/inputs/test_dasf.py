@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import msgpack
+
 from support.harness import dump, info, kymo, regions
 
 

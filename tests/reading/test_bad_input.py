@@ -8,6 +8,7 @@ from pathlib import Path
 
 import h5py
 import pytest
+
 from support.harness import dump, info, kymo, regions
 from support.paraver import Paraver, load_with_pypop
 

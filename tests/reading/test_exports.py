@@ -6,6 +6,7 @@ from pathlib import Path
 import h5py
 import pandas
 import pytest
+
 from support.harness import KYMO, dump, info, kymo, regions, run
 from support.paraver import Paraver, labels
 

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from support.harness import KYMO, TIMEOUT, environment, kymo, run
 
 OUTPUTS = {"hdf5": "out.h5", "prv": "out.prv", "chrome": "out.json", "csv": "out", "dasf": "out.msgpack"}
