@@ -7,6 +7,8 @@ MPIRUN ?= mpirun
 # Flags for pytest and for benches/run.py.
 PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
+# Many tests mostly wait, so this many pay even on two cores.
+TEST_JOBS ?= 3
 
 BUILD_PACKAGES = binutils libhdf5-dev pkg-config
 DEMO_PACKAGES = $(BUILD_PACKAGES) libopenmpi-dev openmpi-bin
@@ -56,9 +58,9 @@ demo: demo-packages tree
 	@ls -lh $(DEMO)/heat.*
 
 test: test-packages wheel $(PYPOP)/ready
-	cargo test --workspace --locked
-	RUSTFLAGS="--cfg loom" cargo test --locked --release -p kymo-format --test loom --target-dir $(CARGO_TARGET_DIR)/loom
-	$(TOOLS)/bin/pytest tests --ignore tests/conformance $(PYTEST_FLAGS)
+	cargo test --workspace --locked --lib --tests
+	RUSTFLAGS="--cfg loom" cargo test --locked -p kymo-format --test loom --target-dir $(CARGO_TARGET_DIR)/loom
+	$(TOOLS)/bin/pytest -n $(TEST_JOBS) --dist worksteal tests --ignore tests/conformance $(PYTEST_FLAGS)
 
 conformance: test-packages wheel
 	$(TOOLS)/bin/pytest tests/conformance $(PYTEST_FLAGS)
@@ -83,7 +85,7 @@ $(PYPOP)/ready: tests/requirements-pypop.txt
 $(TOOLS)/ready $(PYPOP)/ready:
 	@.ci/install-packages python3-venv
 	$(PYTHON) -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-deps -r $^
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile -r $^
 	touch $@
 
 build-packages: PACKAGES = $(BUILD_PACKAGES)

@@ -238,6 +238,8 @@ KYMO_API void kymo_counter(kymo_name name, double value);
 KYMO_API uint64_t kymo_now(void);
 
 // Records a whole region of the calling thread, with times from `kymo_now`. Such regions may overlap.
+//
+// A time that has wrapped around from below 0 is refused: the event counts as lost, and `kymo_last_error` says why.
 KYMO_API void kymo_complete(kymo_name name, uint64_t start_ns, uint64_t duration_ns);
 
 // Stops recording, in every thread of the process. Pauses do not nest.

@@ -107,6 +107,8 @@ def test_a_cut_inside_an_event_is_said():
         ('[{"name":"a","ts":1}]', 'has no "ph" at line 1'),
         ("[1, 2]", "expected a trace event at line 1"),
         ('{"name": "package"}', "not a trace"),
+        ('[{"ph":"i","ts":1},]\n[{"ph":"i","ts":2}]', "trailing comma at line 1 column 20"),
+        ('[{"ph":"X","ts":1,"dur":1e20}]', "past the limit"),
         ("[] []", "trailing characters at line 1 column 4"),
         ('[{"ph":"i","ts":1,"args":' + "[" * 10000, "recursion limit"),
         ('[{"ph":"i","ts":1,"name":"' + "a" * (17 << 20), "past the limit of 16 MiB"),
@@ -219,3 +221,13 @@ def test_a_large_file_is_streamed():
     done = run("time", "-f", "%M", KYMO, "report", "large.json", "--json")
     assert json.loads(done.stdout)["regions"][0]["calls"] == 300000
     assert int(done.stderr) << 10 < Path("large.json").stat().st_size / 3
+
+
+def test_regions_that_start_or_end_together_nest():
+    inner = [event("B", "begun", 0), event("E", "begun", 90), event("X", "last", 90.0004, dur=9.9996)]
+    found = regions(save(json.dumps([*inner, event("X", "outer", 0, dur=100)])))
+    assert {name: region["exclusive_ns"] for name, region in found.items()} == {
+        "outer": 0,
+        "begun": 90000,
+        "last": 10000,
+    }

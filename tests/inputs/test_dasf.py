@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 from pathlib import Path
 
 import msgpack
@@ -80,3 +81,20 @@ def test_every_phase_survives_the_way_through_dasfs_file():
     kymo("convert", "all.json", "--to", "dasf", "-o", "out.msgpack")
     assert dump("out.msgpack") == dump("all.json")
     assert len({line["phase"] for line in dump("out.msgpack")}) == 16
+
+
+def test_regions_that_end_together_nest_whatever_the_rounding():
+    draw, records = random.Random(1).random, []
+    for second in range(200):
+        start, middle, end = sorted(1000 + second + draw() for _ in range(3))
+        records += [
+            record("X", name, time, duration=end - time) for name, time in [("outer", start), ("inner", middle)]
+        ]
+    found = regions(save(records))
+    assert found["outer"]["exclusive_ns"] == found["outer"]["inclusive_ns"] - found["inner"]["inclusive_ns"]
+
+
+def test_a_repair_stays_marked_and_an_absurd_time_costs_one_record():
+    kymo("convert", save([record("B", "open", 1.0), record("I", "far", 5e9)]), "--to", "dasf", "-o", "out.msgpack")
+    assert not info("trace.msgpack")["complete"]
+    assert [line.get("args") for line in dump("out.msgpack")] == [None, {"repaired": "unended"}]

@@ -51,7 +51,8 @@ def test_each_repair_says_why(script):
 
 
 def test_absurd_times_harm_no_output(script):
-    script(f"complete far {2**64 - 1} {2**64 - 1} complete long 5 {2**64 - 1}")
+    script(f"complete far {2**63 - 1} {2**63 - 1} complete long 5 {2**63 - 1} complete negative 9 {2**64 - 5}")
+    assert (info()["lost_events"], set(regions())) == (1, {"far", "long"})
     kymo("convert", "trace", "--to", "prv", "-o", "out")
     Paraver("out.prv").check_rules()
     assert info()["duration_ns"] == 2**62

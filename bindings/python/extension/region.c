@@ -155,6 +155,8 @@ static PyObject *region_renamed(Region *self, PyObject *text) {
   return (PyObject *)copy;
 }
 
+static PyObject *region_copy(Region *self, PyObject *Py_UNUSED(nothing)) { return region_renamed(self, self->text); }
+
 static PyObject *region(FAST_CALL) {
   if (count > 1) {
     return PyErr_Format(PyExc_TypeError, "expected at most a name by position, got %zd values", count);
@@ -188,6 +190,7 @@ static PyObject *locate(PyObject *Py_UNUSED(module), PyObject *given) {
 static PyMethodDef methods[] = {
     {"__enter__", METHOD(region_enter), METH_NOARGS, NULL},
     {"__exit__", METHOD(region_exit), METH_FASTCALL, NULL},
+    {"_copy", METHOD(region_copy), METH_NOARGS, "The same region, with no stay in it."},
     {"_renamed", METHOD(region_renamed), METH_O, "A region with the same arguments and this name."},
     {0},
 };

@@ -46,7 +46,8 @@ def _around_call(function: Function, region: Region) -> Function:
 
 def _around_coroutine(function: Function, region: Region) -> Function:
     async def traced(*args: Any, **kwargs: Any) -> Any:
-        with region:
+        # An exit searches its region's open stays, which many tasks at once would make slow.
+        with region._copy():
             return await function(*args, **kwargs)
 
     return traced
@@ -87,11 +88,11 @@ def _around_generator(function: Function, region: Region) -> Function:
 
 def _around_async_generator(function: Function, region: Region) -> Function:
     async def traced(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        generator = function(*args, **kwargs)
+        generator, own = function(*args, **kwargs), region._copy()
         step = _first_step_unseen_by_loop(generator)
         while True:
             try:
-                with region:
+                with own:
                     item = await step
             except StopAsyncIteration:
                 return

@@ -27,6 +27,13 @@ class _Unfit(Exception):
     pass
 
 
+class _Allowance:
+    """The elements that one value may still have, at all its levels together."""
+
+    def __init__(self, elements: int) -> None:
+        self.elements = elements
+
+
 def pack(value: object) -> bytes:
     packed: bytes = msgpack.packb(value, unicode_errors="backslashreplace")
     return packed
@@ -45,7 +52,7 @@ def as_argument(value: object) -> bool | int | float | str | bytes:
 def simplify(value: object, max_elements: int) -> object:
     """Never fails: what has no plain form becomes a text that describes it."""
     try:
-        return _plain(value, _MAX_DEPTH, max_elements)
+        return _plain(value, _MAX_DEPTH, _Allowance(max_elements))
     except Exception:  # noqa: BLE001 (the value runs code of its own)
         return _describe(value)
 
@@ -64,21 +71,22 @@ def _describe(value: object) -> str:
         return f"<{type(value).__name__}>"
 
 
-def _plain(value: Any, depth: int, max_elements: int) -> object:
+def _plain(value: Any, depth: int, allowance: _Allowance) -> object:
     kind = type(value)
     if kind in AS_THEY_ARE:
         return value
     if kind is int:
         return value if -(1 << 63) <= value < 1 << 64 else str(value)
     if kind not in (dict, list, tuple):
-        value = _built_in(value, max_elements)
+        value = _built_in(value, allowance.elements)
         if not isinstance(value, (dict, list)):
-            return _plain(value, depth, max_elements)
-    if depth == 0 or len(value) > max_elements:
+            return _plain(value, depth, allowance)
+    allowance.elements -= len(value)
+    if depth == 0 or allowance.elements < 0:
         raise _Unfit
     if isinstance(value, dict):
-        return {simplify_key(key): _plain(item, depth - 1, max_elements) for key, item in value.items()}
-    return [_plain(item, depth - 1, max_elements) for item in value]
+        return {simplify_key(key): _plain(item, depth - 1, allowance) for key, item in value.items()}
+    return [_plain(item, depth - 1, allowance) for item in value]
 
 
 def _built_in(value: Any, max_elements: int) -> object:

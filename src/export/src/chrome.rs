@@ -165,12 +165,10 @@ impl Writer<'_> {
                 put!(self.open(name, Phase::Instant, time, own), r#","s":"t""#);
                 extra = Some(("repaired", "end without a begin".into()));
             }
-            // Viewers take only numbers for a counter, and each one among its arguments for a series.
+            // Viewers take only numbers for a counter.
             What::Counter(name, value) => {
                 self.open(name, if value.is_finite() { Phase::Counter } else { Phase::Instant }, time, own);
-                let is_value = |(_, argument): &(_, kymo_trace::arguments::Value)| argument.as_f64() == Some(value);
-                let has_it = event.arguments.as_ref().is_some_and(|arguments| arguments.pairs().iter().any(is_value));
-                extra = (!has_it || trace.format != kymo_trace::Format::Chrome).then(|| ("value", json::float(value)));
+                extra = Some(("value", json::float(value)));
             }
             _ => return,
         }

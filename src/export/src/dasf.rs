@@ -95,6 +95,12 @@ impl<'a> Consumer for Writer<'a> {
                 }
                 _ => continue,
             };
+            let repair = match event.what {
+                What::End(_, closing) if closing.is_repair() => serde_json::json!(closing).as_str().map(String::from),
+                What::StrayEnd(_) | What::OrphanEnd(_) => Some("end without a begin".into()),
+                _ => None,
+            };
+            let marked = repair.map(|repair| Arguments::with(event.arguments.as_ref(), "repaired", &repair));
             let record = dasf::Event {
                 name: self.trace.names[name as usize].text.as_str().into(),
                 phase,
@@ -105,7 +111,7 @@ impl<'a> Consumer for Writer<'a> {
                 value,
                 process: borrowed(process),
                 thread: borrowed(thread),
-                arguments: event.arguments.as_ref().map_or(&[][..], Arguments::packed).into(),
+                arguments: marked.as_ref().or(event.arguments.as_ref()).map_or(&[][..], Arguments::packed).into(),
             };
             self.body.clear();
             record.encode(&mut self.body);

@@ -107,9 +107,8 @@ fn record_long<'a>(event: General, mut arguments: impl Arguments<'a>) -> Result<
         count = count.saturating_add(argument?.1.fields());
     }
     if count > MAX_FIELDS {
-        let head = Head::extended(kind, 0);
-        shared_recorder().map_or_else(|| writer::lose(head), |shared| (shared.lose)(head));
-        return Err(Error::fixed(Status::TooLarge, c"the event and its arguments take more than 32 KiB"));
+        let error = Error::fixed(Status::TooLarge, c"the event and its arguments take more than 32 KiB");
+        return Err(refuse(Head::extended(kind, 0), error));
     }
     // A signal handler's stack may have no room for it.
     let mut fields = Vec::with_capacity(count);
@@ -117,6 +116,13 @@ fn record_long<'a>(event: General, mut arguments: impl Arguments<'a>) -> Result<
     arguments.try_for_each(|argument| argument.map(|(key, value)| value.encode(key, |field| fields.push(field))))?;
     store(event.phase, kind, &fields);
     Ok(())
+}
+
+/// Counts an event as lost, for this reason.
+#[cold]
+pub fn refuse(head: Head, reason: Error) -> Error {
+    shared_recorder().map_or_else(|| writer::lose(head), |shared| (shared.lose)(head));
+    reason
 }
 
 #[inline(always)]

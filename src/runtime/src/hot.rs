@@ -132,6 +132,14 @@ pub fn record_always(event: Event<'_>) -> u64 {
     try_quickly(UNFORKED.ticket.load(Relaxed), event).unwrap_or_else(|| retry_always(event))
 }
 
+/// The same for a few fields, which go to memory only if the slow path needs them there.
+#[cfg(feature = "shared")]
+#[inline(always)]
+pub fn record_few<const N: usize>(head: Head, fields: [u64; N], timed: bool) -> u64 {
+    try_quickly(UNFORKED.ticket.load(Relaxed), Event { head, fields: &fields, timed })
+        .unwrap_or_else(|| retry_always(Event { head, fields: &std::hint::black_box(fields), timed }))
+}
+
 /// The hot path once more, for the fallback clock and for a writer that is not at a fixed offset.
 #[cold]
 #[inline(never)]

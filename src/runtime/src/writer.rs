@@ -68,19 +68,19 @@ pub fn record_slowly(event: Event<'_>) -> u64 {
     0
 }
 
-/// Counts an event that is too large to record, and leaves a gap of its shape, so that other regions still nest.
+/// Counts an event that is refused, and leaves a gap of its shape, so that other regions still nest.
 pub fn lose(head: Head) {
     if !process::is_paused() {
-        // The first field, the thread's total, is filled in by `write_event`.
-        let fields = [0, head.is_end().into(), head.is_begin().into()];
-        record_slowly(Event { head: Head::extended(kind::LOST, 3), fields: &fields, timed: true });
+        // The first field, the thread's total, is filled in by `write_event`. The last says that no message is lost.
+        let fields = [0, head.is_end().into(), head.is_begin().into(), 1];
+        record_slowly(Event { head: Head::extended(kind::LOST, 4), fields: &fields, timed: true });
     }
 }
 
 /// What the trace lacks without an event: how many of the program's events, how many ends and how many begins.
 fn weight(event: Event<'_>) -> [u64; 3] {
     match (event.head.kind(), event.fields) {
-        (Some(kind::LOST), &[_, ends, begins]) => [1, ends, begins],
+        (Some(kind::LOST), &[_, ends, begins, 1]) => [1, ends, begins],
         _ => [event.head.is_counted(), event.head.is_end(), event.head.is_begin()].map(u64::from),
     }
 }
@@ -112,8 +112,8 @@ fn write_clock(ring: Ring<'_>, position: u64, pair: ClockPair) -> u64 {
 fn write_event(ring: Ring<'_>, position: u64, offset: u32, event: Event<'_>) -> u64 {
     let first = event.head.word(offset);
     match (event.head.kind(), event.fields) {
-        (Some(kind::LOST), &[_, ends, begins]) => {
-            ring.write(position, first, &[ring.lost().fetch_add(1, Relaxed) + 1, ends, begins])
+        (Some(kind::LOST), &[_, ends, begins, 1]) => {
+            ring.write(position, first, &[ring.lost().fetch_add(1, Relaxed) + 1, ends, begins, 1])
         }
         _ => ring.write(position, first, event.fields),
     }

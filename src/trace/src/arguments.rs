@@ -70,6 +70,15 @@ impl Arguments {
         if fields.0.is_empty() { None } else { Self::new(write().ok()?) }
     }
 
+    /// `own` with one more.
+    pub fn with(own: Option<&Self>, key: &str, text: &str) -> Self {
+        let pairs = own.into_iter().flat_map(Self::pairs).chain([(key.into(), text.into())]);
+        let mut map = Vec::new();
+        let pairs = Value::Map(pairs.map(|(key, value)| (key.into(), value)).collect());
+        rmpv::encode::write_value(&mut map, &pairs).expect("memory takes any value");
+        Self(Arc::new(map))
+    }
+
     pub fn packed(&self) -> &[u8] {
         &self.0
     }

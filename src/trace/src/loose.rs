@@ -18,7 +18,7 @@ pub type Wholes = Sorted<5, 3>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pairing {
     ByName,
-    /// An end that closes the innermost region, whatever its name.
+    /// An end that closes the innermost region, unless one of its own name is open.
     Innermost,
     /// A begin that repeats the innermost region's name, and may have been meant as its end.
     PerhapsEnd,

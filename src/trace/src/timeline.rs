@@ -114,7 +114,7 @@ impl Nester<'_, '_> {
         match phase {
             Phase::Begin if pairing == Pairing::PerhapsEnd && self.loose.repeats_are_ends => self.end(name, arguments),
             Phase::Begin => self.begin(name, 0, arguments),
-            Phase::End if pairing == Pairing::Innermost => {
+            Phase::End if pairing == Pairing::Innermost && !self.nesting.is_open(name) => {
                 self.end(self.nesting.open().last().map_or(name, |(innermost, _)| *innermost), arguments);
             }
             Phase::End => self.end(name, arguments),

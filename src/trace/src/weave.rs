@@ -1,7 +1,8 @@
 //! Puts regions that were recorded whole, and so in any order, among the other events of their thread.
 //!
 //! One that nests with the rest becomes a region like any other. One that does not becomes an overlap. Which it is
-//! may only show long after it starts, so the thread is woven twice: the first time only to find the overlaps.
+//! may only show long after it starts, so the thread is woven twice: the first time only to find the overlaps,
+//! and the regions that hold a begin of their own first moment.
 
 use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
@@ -19,18 +20,19 @@ pub type Take<'a> = dyn FnMut(&[Event]) -> Result<()> + 'a;
 pub fn weave(
     loose: &Loose,
     loader: Loader<'_>,
-    new_sorter: impl Fn() -> Sorter<1, 1>,
+    new_sorter: impl Fn() -> Sorter<2, 2>,
     mut read: impl FnMut(&mut Take<'_>, bool) -> Result<()>,
     take: &mut Take<'_>,
 ) -> Result<()> {
-    let mut pass = |overlaps: &Sorted<1, 1>, take: &mut Take<'_>, is_last: bool| {
+    let mut pass = |verdicts: &Sorted<2, 2>, take: &mut Take<'_>, is_last: bool| {
         let mut weaver = Weaver {
             loose,
             loader: if is_last { loader } else { Loader(None) },
             wholes: loose.wholes.walk(),
             next_number: 0,
-            known_overlaps: overlaps.walk(),
-            found_overlaps: new_sorter(),
+            begins: 0,
+            known: verdicts.walk(),
+            found: new_sorter(),
             open: Vec::new(),
             lanes: Lanes::default(),
             out: Vec::new(),
@@ -39,10 +41,10 @@ pub fn weave(
         read(&mut |events| events.iter().try_for_each(|event| weaver.push(event)), is_last)?;
         weaver.advance(u64::MAX)?;
         (weaver.take)(&weaver.out)?;
-        Ok(Sorted::from_iter([weaver.found_overlaps]))
+        Ok(Sorted::from_iter([weaver.found]))
     };
-    let overlaps = pass(&Sorted::default(), &mut |_| Ok(()), false)?;
-    pass(&overlaps, take, true).map(drop)
+    let verdicts = pass(&Sorted::default(), &mut |_| Ok(()), false)?;
+    pass(&verdicts, take, true).map(drop)
 }
 
 #[derive(Clone, Copy)]
@@ -50,18 +52,29 @@ struct Whole {
     /// Its place among the thread's whole regions.
     number: u64,
     name: NameId,
+    start: u64,
     end: u64,
 }
+
+#[derive(Clone, Copy)]
+enum Open {
+    Whole(Whole),
+    /// A region with a begin and an end: which begin, from 1, and when.
+    Begun(u64, u64),
+}
+
+/// A verdict is a whole region's number and the begin that it must come before, or this. Its least one holds.
+const OVERLAPS: u64 = 0;
 
 struct Weaver<'a, 'b> {
     loose: &'a Loose,
     loader: Loader<'a>,
     wholes: Walk<'a, 5, 3>,
     next_number: u64,
-    known_overlaps: Walk<'a, 1, 1>,
-    found_overlaps: Sorter<1, 1>,
-    /// `None` is a region with a begin and an end.
-    open: Vec<Option<Whole>>,
+    begins: u64,
+    known: Walk<'a, 2, 2>,
+    found: Sorter<2, 2>,
+    open: Vec<Open>,
     lanes: Lanes,
     out: Vec<Event>,
     take: &'a mut Take<'b>,
@@ -71,54 +84,82 @@ impl Weaver<'_, '_> {
     fn push(&mut self, event: &Event) -> Result<()> {
         self.advance(event.time)?;
         match event.what {
-            What::Begin(_) => self.open.push(None),
-            What::End(..) => {
-                // Those inside this region outlast it, and those around it that are over ended inside it.
-                self.reject_while(|_| true)?;
-                self.open.pop();
-                self.reject_while(|whole| whole.end < event.time)?;
+            What::Begin(_) => {
+                self.begins += 1;
+                while self.next_start() == event.time && self.verdict().is_some_and(|before| before <= self.begins) {
+                    self.start_next()?;
+                }
+                self.open.push(Open::Begun(self.begins, event.time));
             }
+            What::End(..) => self.end_begun(event.time)?,
             _ => {}
         }
         self.emit(event.time, event.what, event.arguments.clone())
     }
 
-    fn reject_while(&mut self, test: impl Fn(Whole) -> bool) -> Result<()> {
-        while let Some(Some(whole)) = self.open.pop_if(|open| open.is_some_and(&test)) {
-            self.found_overlaps.push([whole.number])?;
+    /// Takes the innermost region off the stack, if it is a whole one that passes `test`.
+    fn pop_whole(&mut self, test: impl FnOnce(&Whole) -> bool) -> Option<Whole> {
+        match self.open.pop_if(|open| matches!(open, Open::Whole(whole) if test(whole))) {
+            Some(Open::Whole(whole)) => Some(whole),
+            _ => None,
+        }
+    }
+
+    fn outlasts_innermost(&self, whole: Whole) -> bool {
+        matches!(self.open.last(), Some(Open::Whole(outer)) if outer.end < whole.end)
+    }
+
+    fn end_begun(&mut self, time: u64) -> Result<()> {
+        let outlasting: Vec<Whole> = std::iter::from_fn(|| self.pop_whole(|_| true)).collect();
+        let Some(Open::Begun(begin, began)) = self.open.pop() else { return Ok(()) };
+        while let Some(ended_inside) = self.pop_whole(|whole| whole.end < time) {
+            self.found.push([ended_inside.number, OVERLAPS])?;
+        }
+        for whole in outlasting.into_iter().rev() {
+            let holds_it = whole.start == began && !self.outlasts_innermost(whole);
+            self.open.extend(holds_it.then_some(Open::Whole(whole)));
+            self.found.push([whole.number, if holds_it { begin } else { OVERLAPS }])?;
         }
         Ok(())
+    }
+
+    fn next_start(&self) -> u64 {
+        self.wholes.peek().map_or(u64::MAX, |row| self.loose.time(row[1]))
+    }
+
+    /// What the first pass found out about the next whole region.
+    fn verdict(&self) -> Option<u64> {
+        self.known.peek().filter(|[number, _]| *number == self.next_number).map(|[_, verdict]| *verdict)
     }
 
     /// Opens and closes whole regions up to `time`.
     fn advance(&mut self, time: u64) -> Result<()> {
         loop {
-            let next_start = self.wholes.peek().map_or(u64::MAX, |row| self.loose.time(row[1]));
-            let is_over = |whole: Whole| whole.end <= time.min(next_start);
-            if let Some(Some(whole)) = self.open.pop_if(|open| open.is_some_and(is_over)) {
+            let next_start = self.next_start();
+            if let Some(whole) = self.pop_whole(|whole| whole.end <= time.min(next_start)) {
                 self.emit(whole.end, What::End(whole.name, Closing::Complete), None)?;
-            } else if let Some([_, _, end, name, ticket]) = self.wholes.take_if(|_| next_start < time)? {
-                let whole = Whole { number: self.next_number, name: name as NameId, end: self.loose.time(!end) };
-                self.start(next_start, whole, self.loader.load(ticket)?)?;
-                self.next_number += 1;
+            } else if next_start < time {
+                self.start_next()?;
             } else {
                 return Ok(());
             }
         }
     }
 
-    fn start(&mut self, time: u64, whole: Whole, arguments: Option<Arguments>) -> Result<()> {
-        let (name, duration) = (whole.name, whole.end - time);
-        let outlasts = matches!(self.open.last(), Some(Some(outer)) if outer.end < whole.end);
-        if outlasts {
-            self.found_overlaps.push([whole.number])?;
+    fn start_next(&mut self) -> Result<()> {
+        let (number, start, verdict) = (self.next_number, self.next_start(), self.verdict());
+        let Some([_, _, end, name, ticket]) = self.wholes.take()? else { return Ok(()) };
+        self.next_number += 1;
+        while self.known.take_if(|row| row[0] == number)?.is_some() {}
+        let (name, end, arguments) = (name as NameId, self.loose.time(!end), self.loader.load(ticket)?);
+        let (whole, duration) = (Whole { number, name, start, end }, end - start);
+        if verdict == Some(OVERLAPS) || self.outlasts_innermost(whole) {
+            self.found.push([number, OVERLAPS])?;
+            let lane = self.lanes.occupy(start, end);
+            return self.emit(start, What::Overlap { name, duration, lane }, arguments);
         }
-        if self.known_overlaps.take_if(|&[number]| number == whole.number)?.is_some() || outlasts {
-            let lane = self.lanes.occupy(time, whole.end);
-            return self.emit(time, What::Overlap { name, duration, lane }, arguments);
-        }
-        self.open.push(Some(whole));
-        self.emit(time, What::Complete { name, duration }, arguments)
+        self.open.push(Open::Whole(whole));
+        self.emit(start, What::Complete { name, duration }, arguments)
     }
 
     fn emit(&mut self, time: u64, what: What, arguments: Option<Arguments>) -> Result<()> {
@@ -184,7 +225,7 @@ mod tests {
 
     #[test]
     fn only_what_crosses_a_region_overlaps() {
-        let out = woven(&region(10, 20), &[(12, 3), (5, 20), (7, 6), (18, 4)]);
+        let out = woven(&region(10, 20), &[(12, 3), (5, 20), (7, 6), (18, 4), (10, 11)]);
         let overlaps = out.iter().filter_map(|event| match event.what {
             What::Overlap { name, lane, .. } => Some((name, lane)),
             _ => None,
@@ -193,7 +234,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2), cases: 2000, failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2), cases: 4000, failure_persistence: None, ..Default::default() })]
 
         #[test]
         fn the_result_is_ordered_nested_and_whole(
@@ -211,12 +252,14 @@ mod tests {
             let out = woven(&events, &wholes);
             prop_assert!(out.is_sorted_by_key(|event| event.time));
             let (mut open, mut found, mut lanes, mut kept) = (Vec::new(), Vec::new(), HashMap::new(), Vec::new());
+            let mut spans = Vec::new();
             for event in out {
                 match event.what {
                     What::Begin(name) | What::Complete { name, .. } => open.push((name, event.time)),
                     What::End(name, _) => {
                         let (opened, start) = open.pop().unwrap();
                         prop_assert_eq!(opened, name);
+                        spans.push((start, event.time));
                         found.extend((name > 0).then_some((name, (start, event.time - start))));
                     }
                     What::Overlap { name, duration, lane } => {
@@ -229,6 +272,9 @@ mod tests {
             }
             found.sort_unstable();
             prop_assert!(open.is_empty());
+            spans.extend(wholes.iter().map(|&(start, length)| (start, start + length)));
+            let any_cross = spans.iter().any(|a| spans.iter().any(|b| a.0 < b.0 && b.0 < a.1 && a.1 < b.1));
+            prop_assert!(any_cross || lanes.is_empty());
             prop_assert_eq!(kept, events);
             prop_assert_eq!(found, (1..).zip(wholes).collect::<Vec<_>>());
         }

@@ -14,7 +14,8 @@ pub fn check(body: &[u8]) -> Result<(), Malformed> {
         match (cursor.token()?, check_value(&mut cursor)?) {
             (Token::Text(b"phase"), Token::Text(letter)) => phase = letter,
             (Token::Text(b"duration"), _) => has_duration = true,
-            (Token::Text(b"scope"), _) => has_scope = true,
+            (Token::Text(b"scope"), Token::Text(b"t" | b"p" | b"g")) => has_scope = true,
+            (Token::Text(b"scope"), _) => return Err(Malformed("a record's scope is not t, p or g")),
             (Token::Text(key), _) if KEYS.iter().any(|known| known.as_bytes() == key) => {}
             _ => return Err(Malformed("a record has a key that DASF does not know")),
         }

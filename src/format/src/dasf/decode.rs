@@ -8,6 +8,9 @@ use super::{Event, Id, MAX_BODY_BYTES, arguments, is_region};
 use crate::Malformed;
 use crate::general::{Phase, Scope};
 
+/// Up to this duration, some 18 hours, a float's own error is too small to tip the rounding of an end.
+const EXACT_NS: i64 = 1_000_000_000 << 16;
+
 impl<'a> Event<'a> {
     /// Borrows from `body`, unless text is not UTF-8 or the arguments follow reserved keys.
     pub fn decode(body: &'a [u8]) -> Result<Self, Malformed> {
@@ -36,14 +39,18 @@ impl<'a> Event<'a> {
             return Err(Malformed("a record goes on after its map"));
         }
         let phase = phase.ok_or(Malformed("a record's phase is missing or unknown"))?;
-        let duration = if phase == Phase::Complete { duration } else { Some(0) };
-        let duration = duration.ok_or(Malformed("a complete event has no duration"))?;
+        let duration = if phase == Phase::Complete { duration } else { Some((0, 0.0)) };
+        let (duration, more) = duration.ok_or(Malformed("a complete event has no duration"))?;
+        let (time_ns, later) = time.ok_or(Malformed("a record has no timestamp"))?;
+        // It is the end that is rounded, so that regions that end together, or follow on one another, still do.
+        let duration =
+            if (1..EXACT_NS).contains(&duration) { duration + (more + later).round() as i64 } else { duration };
         let mut event = Self {
             name: name.ok_or(Malformed("a record has no name"))?,
             phase,
             scope: if is_region(phase) { Scope::Thread } else { scope.unwrap_or(Scope::Global) },
             id: None,
-            time_ns: time.ok_or(Malformed("a record has no timestamp"))?,
+            time_ns,
             duration_ns: duration.try_into().map_err(|_| Malformed("a record's duration is negative"))?,
             value: 0.0,
             process,
@@ -91,8 +98,9 @@ fn id<'a>(cursor: &mut Cursor<'a>) -> Result<Id<'a>, Malformed> {
     })
 }
 
+/// The nearest whole number, and what that leaves over.
 #[inline]
-fn nanoseconds(cursor: &mut Cursor<'_>) -> Result<i64, Malformed> {
+fn nanoseconds(cursor: &mut Cursor<'_>) -> Result<(i64, f64), Malformed> {
     let seconds = match cursor.token()? {
         Token::Float(seconds) if !seconds.is_nan() => seconds,
         Token::Unsigned(seconds) => seconds as f64,
@@ -101,7 +109,8 @@ fn nanoseconds(cursor: &mut Cursor<'_>) -> Result<i64, Malformed> {
     };
     // Scaling the fraction alone keeps all the precision that the file has.
     let whole = seconds as i64;
-    let fraction = ((seconds - whole as f64) * 1e9 + 0.5f64.copysign(seconds)) as i64;
+    let exact = (seconds - whole as f64) * 1e9;
+    let fraction = (exact + 0.5f64.copysign(seconds)) as i64;
     let total = whole.checked_mul(1_000_000_000).and_then(|whole| whole.checked_add(fraction));
-    total.ok_or(Malformed("a record's time is more than 292 years"))
+    total.map(|total| (total, exact - fraction as f64)).ok_or(Malformed("a record's time is more than 292 years"))
 }

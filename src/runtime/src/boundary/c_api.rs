@@ -6,7 +6,8 @@ use kymo_format::event::{Head, from_float, kind, op};
 
 use super::c_types::kymo_name;
 use super::last_error::status;
-use crate::hot;
+use crate::error::{Error, Status};
+use crate::{general, hot};
 
 /// Opens a region on the calling thread.
 #[unsafe(no_mangle)]
@@ -41,10 +42,15 @@ pub extern "C" fn kymo_now() -> u64 {
 }
 
 /// Records a whole region of the calling thread, with times from `kymo_now`. Such regions may overlap.
+///
+/// A time that has wrapped around from below 0 is refused: the event counts as lost, and `kymo_last_error` says why.
 #[unsafe(no_mangle)]
 pub extern "C" fn kymo_complete(name: kymo_name, start_ns: u64, duration_ns: u64) {
-    if name != 0 {
-        hot::record(Head::extended(kind::COMPLETE, 3), &[name.into(), start_ns, duration_ns]);
+    let head = Head::extended(kind::COMPLETE, 3);
+    if name != 0 && (start_ns | duration_ns) > i64::MAX as u64 {
+        status(Err(general::refuse(head, Error::fixed(Status::Invalid, c"a time or a duration is negative"))));
+    } else if name != 0 {
+        hot::record(head, &[name.into(), start_ns, duration_ns]);
     }
 }
 

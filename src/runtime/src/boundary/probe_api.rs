@@ -43,7 +43,7 @@ pub extern "C" fn kymo_probe_begin(name: u32) -> u64 {
     if process::is_paused() {
         return PAUSED;
     }
-    hot::record_always(Event { head: Head::named(op::BEGIN, name), fields: &[], timed: true })
+    hot::record_few(Head::named(op::BEGIN, name), [], true)
 }
 
 #[unsafe(no_mangle)]
@@ -52,25 +52,25 @@ pub extern "C" fn kymo_probe_begin_with_peer(name: u32, communicator: u64, peer:
         return PAUSED;
     }
     let fields = [name.into(), communicator, peer, tag];
-    hot::record_always(Event { head: Head::extended(kind::BEGIN_WITH_PEER, 4), fields: &fields, timed: true })
+    hot::record_few(Head::extended(kind::BEGIN_WITH_PEER, 4), fields, true)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn kymo_probe_end(name: u32) -> u64 {
-    hot::record_always(Event { head: Head::named(op::END, name), fields: &[], timed: true })
+    hot::record_few(Head::named(op::END, name), [], true)
 }
 
 /// Ends a call that has received the message that its begin named.
 #[unsafe(no_mangle)]
 pub extern "C" fn kymo_probe_end_received(name: u32, bytes: u64) -> u64 {
-    hot::record_always(Event { head: Head::extended(kind::RECEIVED, 1), fields: &[bytes], timed: false });
-    hot::record_always(Event { head: Head::named(op::END, name), fields: &[], timed: true })
+    hot::record_few(Head::extended(kind::RECEIVED, 1), [bytes], false);
+    hot::record_few(Head::named(op::END, name), [], true)
 }
 
 /// [`kymo_probe_detail`] with one field.
 #[unsafe(no_mangle)]
 pub extern "C" fn kymo_probe_short_detail(kind: u8, field: u64) {
-    hot::record_always(Event { head: Head::extended(kind, 1), fields: &[field], timed: false });
+    hot::record_few(Head::extended(kind, 1), [field], false);
 }
 
 /// Adds a detail to the open call, without the cost of reading the clock.

@@ -109,11 +109,14 @@ impl Pass<'_> {
 
         if general.process.is_some_and(|process| process != Track::Number(self.process.pid.into())) {
             let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
-            let [process, thread] = [general.process, general.thread].map(|track| match track {
-                None => Key::Nothing,
-                Some(Track::Number(number)) => Key::Number(number),
-                Some(Track::Name(name)) => others.text(&self.trace.names[self.name(name) as usize].text),
-            });
+            let [process, thread] =
+                [general.process, general.thread.or(Some(Track::Number(self.threads[recorder].tid.into())))].map(
+                    |track| match track {
+                        None => Key::Nothing,
+                        Some(Track::Number(number)) => Key::Number(number),
+                        Some(Track::Name(name)) => others.text(&self.trace.names[self.name(name) as usize].text),
+                    },
+                );
             self.process.events = self.process.events.saturating_sub(1);
             return others.add((process, thread), event, packed);
         }

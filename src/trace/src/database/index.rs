@@ -285,9 +285,11 @@ impl Index {
                 Raw::Extended(switch @ (kind::PAUSE | kind::RESUME), _) => {
                     self.switches.push((ticks, switch == kind::PAUSE));
                 }
-                Raw::Extended(kind::LOST, &[total, ..]) => {
+                Raw::Extended(kind::LOST, &[total, _, _, ref was_refused @ ..]) => {
                     (thread.lost, thread.lost_in_gaps) = (thread.lost.max(total), total);
-                    self.first_gap_ticks = Some(self.first_gap_ticks.unwrap_or(u64::MAX).min(previous_ticks));
+                    if was_refused.first() != Some(&1) {
+                        self.first_gap_ticks = Some(self.first_gap_ticks.unwrap_or(u64::MAX).min(previous_ticks));
+                    }
                 }
                 _ => {}
             }

@@ -65,6 +65,11 @@ fn read(importer: &mut Importer, repeats: &mut Option<Repeats>, path: &Path) -> 
         let fault = match reader.next_item() {
             Ok(None) => break,
             Ok(Some(Item::Record { offset, body })) => match Event::decode(body) {
+                Ok(event)
+                    if let Err(fault) = Importer::time(i128::from(event.time_ns) + i128::from(event.duration_ns)) =>
+                {
+                    format!("left out the record at byte {offset}: {fault}")
+                }
                 Ok(event) => match import(importer, repeats, &event) {
                     Ok(()) => continue,
                     Err(fault) => return Err(Error::new(path, format_args!("{fault}, at byte {offset}"))),

@@ -56,10 +56,10 @@ struct ScopedId {
 }
 
 /// From microseconds, as a number or as a string.
-fn nanoseconds(key: &str, json: &RawValue) -> Result<i128, Fault> {
+fn nanoseconds(key: &str, json: &RawValue) -> Result<Decimal, Fault> {
     let text = json.get().trim_matches('"');
     let microseconds = text.parse::<Decimal>().ok();
-    let ns = microseconds.and_then(|microseconds| microseconds.checked_mul(Decimal::ONE_THOUSAND)?.round().to_i128());
+    let ns = microseconds.and_then(|microseconds| microseconds.checked_mul(Decimal::ONE_THOUSAND));
     ns.ok_or_else(|| format!("{key:?} is {text:.40}, which is not a time in microseconds"))
 }
 
@@ -88,21 +88,24 @@ impl Fields {
             None => return Err("an event has no \"ph\"".into()),
         };
         let Some(mut phase) = phase(letter) else { return Ok(Some(Omission::Phase(letter))) };
-        let time = match &self.ts {
-            _ if phase == Phase::Metadata => 0,
-            Some(ts) => Importer::time(nanoseconds("ts", ts)?)?,
+        let start = match &self.ts {
+            _ if phase == Phase::Metadata => Decimal::ZERO,
+            Some(ts) => nanoseconds("ts", ts)?,
             None => return Err("an event has no \"ts\"".into()),
         };
-        let duration = self.dur.as_ref().filter(|_| phase == Phase::Complete).map(|dur| nanoseconds("dur", dur));
+        let length = self.dur.as_ref().filter(|_| phase == Phase::Complete).map(|dur| nanoseconds("dur", dur));
         // Chrome writes a region that had not ended without a duration, or with -1.
-        let duration = match duration.transpose()? {
-            None | Some(-1000) if phase == Phase::Complete => {
-                phase = Phase::Begin;
-                0
-            }
-            Some(..0) => return Err("\"dur\" is negative".into()),
-            duration => duration.unwrap_or(0).try_into().unwrap_or(u64::MAX),
-        };
+        let length = length.transpose()?.filter(|length| *length != -Decimal::ONE_THOUSAND);
+        if phase == Phase::Complete && length.is_none() {
+            phase = Phase::Begin;
+        }
+        if length.is_some_and(|length| length < Decimal::ZERO) {
+            return Err("\"dur\" is negative".into());
+        }
+        // It is the end that is rounded, so that regions that end together still do.
+        let rounded = |ns: Decimal| Importer::time(ns.round().to_i128().unwrap_or(i128::MAX));
+        let time = rounded(start)?;
+        let duration = rounded(start.saturating_add(length.unwrap_or_default()))? - time;
         let [process, thread] = [&self.pid, &self.tid].map(|id| match id {
             None => Key::Nothing,
             Some(id) => id.as_i64().map_or_else(|| importer.tracks.text(&text_of(id)), Key::Number),
@@ -113,7 +116,7 @@ impl Fields {
             let name = id.map_or(name.clone(), |id| format!("{name} {}", text_of(id)));
             return self.import_counter(importer, (process, thread), time, &name, &category);
         }
-        // An end's name means nothing in this format, and most have none.
+        // An end need not have its region's name in this format.
         let pairing = if phase == Phase::End { Pairing::Innermost } else { Pairing::ByName };
         let scope = self.s.and_then(|scope| Scope::from_letter(scope.bytes().next()?.to_ascii_lowercase()));
         let event = LooseEvent {
@@ -126,7 +129,7 @@ impl Fields {
         importer.add((process, thread), event, &packed(self.args.as_ref())).map(|()| None)
     }
 
-    /// Each number among the arguments is a series. If there are several, each becomes a counter of its own.
+    /// Without a `value`, each number among the arguments is a series, and becomes a counter of its own.
     fn import_counter(
         &self,
         importer: &mut Importer,
@@ -137,13 +140,15 @@ impl Fields {
     ) -> Result<Option<Omission>, Fault> {
         let arguments = self.args.as_ref().and_then(Value::as_map).map_or(&[][..], Vec::as_slice);
         let number = |value: &Value| value.as_f64().or_else(|| value.as_str()?.parse().ok());
-        let series: Vec<_> = arguments.iter().filter_map(|(key, value)| Some((text_of(key), number(value)?))).collect();
+        let has_value = arguments.iter().any(|(key, value)| key.as_str() == Some("value") && number(value).is_some());
+        let is_series =
+            |(key, value): &(Value, Value)| number(value).is_some() && (!has_value || key.as_str() == Some("value"));
+        let (series, others): (Vec<_>, Vec<_>) = arguments.iter().cloned().partition(is_series);
+        let others = packed(Some(&Value::Map(others)));
         for (key, value) in &series {
-            let name = if series.len() == 1 { name.into() } else { format!("{name}.{key}") };
-            let event =
-                LooseEvent { value: *value, ..LooseEvent::new(time, importer.name(&name, category)?, Phase::Counter) };
-            let says_more = series.len() == 1 && (arguments.len() > 1 || key != "value");
-            importer.add(place, event, &packed(self.args.as_ref().filter(|_| says_more)))?;
+            let name = if has_value { name.into() } else { format!("{name}.{}", text_of(key)) };
+            let event = LooseEvent::new(time, importer.name(&name, category)?, Phase::Counter);
+            importer.add(place, LooseEvent { value: number(value).unwrap_or_default(), ..event }, &others)?;
         }
         Ok(series.is_empty().then_some(Omission::CounterWithoutNumber))
     }

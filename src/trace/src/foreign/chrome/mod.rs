@@ -33,20 +33,23 @@ pub fn starts(start: &[u8]) -> bool {
 pub fn open(path: &Path, progress: Arc<dyn Progress>) -> Result<Trace> {
     let mut importer = Importer::new(Format::Chrome, vec![path.into()], progress)?;
     let allowance = Cell::new(None);
-    let mut json =
-        serde_json::Deserializer::from_reader(BufReader::new(Limited(text(importer.read(path)?), &allowance)));
+    let mut bytes = BufReader::new(Limited(text(importer.read(path)?), &allowance));
+    let mut json = serde_json::Deserializer::from_reader(&mut bytes);
     let mut walk =
         Walk { importer: &mut importer, allowance: &allowance, place: Where::Before, omitted: BTreeMap::new() };
     let outcome = json.deserialize_any(&mut walk).and_then(|()| json.end());
     let Walk { place, omitted, .. } = walk;
+    // The parser stops at a comma before the closing bracket, which it has read.
+    let nothing_follows = || bytes.bytes().all(|byte| byte.is_ok_and(|byte| byte.is_ascii_whitespace()));
+    let ends_with_comma =
+        outcome.as_ref().is_err_and(|fault| fault.to_string().starts_with("trailing comma")) && nothing_follows();
     match outcome {
         Ok(()) if place == Where::Before => {
             return Err(Error::new(path, format_args!("it is JSON but not a trace: it has no {EVENTS_KEY:?}")));
         }
         Ok(()) => {}
         // Writers that append events can neither close the array nor know which comma is the last.
-        Err(fault) if place == Where::Between && fault.is_eof() => {}
-        Err(fault) if place == Where::Between && fault.to_string().starts_with("trailing comma") => {}
+        Err(fault) if place == Where::Between && (fault.is_eof() || ends_with_comma) => {}
         Err(fault) if place != Where::Before && (fault.is_eof() || is_cut_archive(&fault)) => {
             let cut = format!("{}: it is cut off in line {}; the events before are read", path.display(), fault.line());
             importer.trace.unreadable.push(cut);
