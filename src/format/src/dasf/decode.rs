@@ -44,7 +44,7 @@ impl<'a> Event<'a> {
         let (time_ns, later) = time.ok_or(Malformed("a record has no timestamp"))?;
         // It is the end that is rounded, so that regions that end together, or follow on one another, still do.
         let duration =
-            if (1..EXACT_NS).contains(&duration) { duration + (more + later).round() as i64 } else { duration };
+            if (1..EXACT_NS).contains(&duration) { duration + (more + later + 0.5).floor() as i64 } else { duration };
         let mut event = Self {
             name: name.ok_or(Malformed("a record has no name"))?,
             phase,

@@ -103,7 +103,8 @@ impl Fields {
             return Err("\"dur\" is negative".into());
         }
         // It is the end that is rounded, so that regions that end together still do.
-        let rounded = |ns: Decimal| Importer::time(ns.round().to_i128().unwrap_or(i128::MAX));
+        let rounded =
+            |ns: Decimal| Importer::time(ns.saturating_add(Decimal::new(5, 1)).floor().to_i128().unwrap_or(i128::MAX));
         let time = rounded(start)?;
         let duration = rounded(start.saturating_add(length.unwrap_or_default()))? - time;
         let [process, thread] = [&self.pid, &self.tid].map(|id| match id {
