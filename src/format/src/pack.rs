@@ -188,7 +188,7 @@ impl Packer {
             let word = word.load(Relaxed);
             let head = Head(word as u32);
             let ticks = clock_ticks.wrapping_add(word >> 32).max(last_ticks);
-            let out: &mut [u8; 260] = bytes[length..].first_chunk_mut().expect("sized for a whole chunk");
+            let out: &mut [u8; 264] = bytes[length..].first_chunk_mut().expect("sized for a whole chunk");
             // The usual shapes have arms of their own, in which the loop over their fields unrolls.
             let (used, fields) = if u64::from(head.0) == open[depth] {
                 (depth, count) = (depth - 1, count + 1);
@@ -272,7 +272,7 @@ impl Packer {
 // These write at the start of a window, with no bounds checks, and return how much of it they have used.
 
 #[inline(always)]
-fn put_time(out: &mut [u8; 260], op: u32, delta: u64) -> u8 {
+fn put_time(out: &mut [u8; 264], op: u32, delta: u64) -> u8 {
     let long = delta >> SHORT_BITS;
     let first = (delta as u32) << 3 | op | if long == 0 { 0 } else { LONG };
     out[..2].copy_from_slice(&(first as u16).to_le_bytes());
@@ -280,18 +280,27 @@ fn put_time(out: &mut [u8; 260], op: u32, delta: u64) -> u8 {
 }
 
 #[inline(always)]
-fn put_extended(out: &mut [u8; 260], kind: u8, delta: u64, fields: &[AtomicU64]) -> u8 {
+fn put_extended(out: &mut [u8; 264], kind: u8, delta: u64, fields: &[AtomicU64]) -> u8 {
     let used = put_time(out, op::EXTENDED, delta);
     out[usize::from(used)..][..2].copy_from_slice(&[kind, fields.len() as u8]);
     fields.iter().fold(used + 2, |used, field| put_varint(out, used, field.load(Relaxed)))
 }
 
 #[inline(always)]
-fn put_varint(out: &mut [u8; 260], mut at: u8, mut value: u64) -> u8 {
+fn put_varint(out: &mut [u8; 264], mut at: u8, mut value: u64) -> u8 {
+    // Four bytes at a time, each step halving the groups of bits.
     while value >= 0x80 {
-        std::hint::cold_path();
-        out[usize::from(at)] = value as u8 | 0x80;
-        (at, value) = (at + 1, value >> 7);
+        let low = value as u32 & 0xfff_ffff;
+        let halves = low & 0x3fff | (low & 0xfff_c000) << 2;
+        let bytes = halves & 0x007f_007f | (halves & 0x3f80_3f80) << 1;
+        let place = &mut out[usize::from(at)..][..4];
+        if value >> 28 == 0 {
+            let length = bytes.ilog2() / 8 + 1;
+            place.copy_from_slice(&(bytes | 0x8080_8080 >> (40 - 8 * length)).to_le_bytes());
+            return at + length as u8;
+        }
+        place.copy_from_slice(&(bytes | 0x8080_8080).to_le_bytes());
+        (at, value) = (at + 4, value >> 28);
     }
     out[usize::from(at)] = value as u8;
     at + 1
