@@ -58,7 +58,7 @@ demo: demo-packages tree
 	@ls -lh $(DEMO)/heat.*
 
 test: test-packages wheel $(PYPOP)/ready
-	cargo test --workspace --locked --lib --tests
+	cargo test --workspace --locked
 	RUSTFLAGS="--cfg loom" cargo test --locked -p kymo-format --test loom --target-dir $(CARGO_TARGET_DIR)/loom
 	$(TOOLS)/bin/pytest -n $(TEST_JOBS) --dist worksteal tests --ignore tests/conformance $(PYTEST_FLAGS)
 
