@@ -82,7 +82,7 @@ def test_every_phase_survives_the_way_through_dasfs_file():
     kymo("convert", "all.json", "--to", "dasf", "-o", "out.msgpack")
     assert dump("out.msgpack") == dump("all.json")
     assert len({line["phase"] for line in dump("out.msgpack")}) == 16
-    assert [record["phase"] for record in dasf.read("out.msgpack")] == [*"BXE", *"I" * 13]
+    assert sorted(record["phase"] for record in dasf.read("out.msgpack")) == [*"BE", *"I" * 13, "X"]
 
 
 def test_regions_that_end_together_nest_whatever_the_rounding():

@@ -22,7 +22,7 @@ TOOLS = {
     "dash": ["dash", "-c", SCRIPT],
     "python3": [sys.executable, "-c", PYTHON],
     "git": ["sh", "-c", GIT],
-    "make": ["make", "-k"],
+    "make": ["make", "-k", "--no-print-directory"],
     "gcc": ["gcc", "-Wall", "main.c"],
     "unshare": ["unshare", "-U", "true"],
 }
