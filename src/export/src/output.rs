@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use kymo_trace::{At, Error, Result};
+use kymo_trace::{At, Error, Result, is_compressed};
 
 /// Blocks are handed over at this size. They stay in the processor's cache while they are filled.
 pub const BLOCK_BYTES: usize = 512 << 10;
@@ -70,10 +70,6 @@ impl<T> Drop for Stage<T> {
 pub struct Output {
     pub block: Vec<u8>,
     stage: Stage<()>,
-}
-
-pub fn is_compressed(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
 }
 
 fn copy<W: Write>(blocks: Blocks<()>, mut out: W, path: &Path) -> Result<W> {

@@ -29,16 +29,17 @@ pub fn open(path: &Path, run: Option<&str>, progress: Arc<dyn Progress>) -> Resu
     }
 }
 
-pub(crate) fn is_compressed(path: &Path) -> bool {
+pub fn is_compressed(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
 }
 
 /// The name that the file had before it was compressed.
-pub(crate) fn original_path(path: &Path) -> PathBuf {
+pub fn original_path(path: &Path) -> PathBuf {
     if is_compressed(path) { path.with_extension("") } else { path.into() }
 }
 
-fn has_extension(path: &Path, wanted: &str) -> bool {
+/// In any letter case, and before a `.gz`.
+pub fn has_extension(path: &Path, wanted: &str) -> bool {
     original_path(path).extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 

@@ -25,7 +25,7 @@ mod weave;
 pub use consumer::Consumer;
 pub use error::{At, Error, Result};
 pub use event::{Closing, Collective, Event, Id, Peer, Transfer, What};
-pub use input::open;
+pub use input::{has_extension, is_compressed, open, original_path};
 pub use kymo_format::general::{Phase, Scope};
 pub use model::{
     Communicator, CounterRange, Ending, Format, Given, Identity, Name, NameId, Process, Run, Thread, Totals, Trace,

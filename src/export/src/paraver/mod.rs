@@ -8,26 +8,21 @@ use std::path::{Path, PathBuf};
 
 use kymo_trace::messages::{Chronology, Matcher};
 use kymo_trace::paraver::{Coding, Deriver, Layout, Usage};
-use kymo_trace::{At, Result, Trace};
+use kymo_trace::{At, Result, Trace, has_extension, original_path};
 
 use self::records::Collector;
 use crate::draft::Drafts;
-use crate::output::{Output, is_compressed};
+use crate::output::Output;
 use crate::text::{date, put};
 
 /// The `.prv` that is written for `out`: itself if it ends in `.prv` or `.prv.gz`, else with `.prv` added.
 pub fn records_path(out: &Path) -> PathBuf {
-    let has_extension = plain(out).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("prv"));
-    if has_extension { out.into() } else { out.with_added_extension("prv") }
-}
-
-fn plain(path: &Path) -> PathBuf {
-    if is_compressed(path) { path.with_extension("") } else { path.into() }
+    if has_extension(out, "prv") { out.into() } else { out.with_added_extension("prv") }
 }
 
 pub fn write(trace: &Trace, out: &Path) -> Result<()> {
     let path = records_path(out);
-    let [pcf_path, row_path] = ["pcf", "row"].map(|extension| plain(&path).with_extension(extension));
+    let [pcf_path, row_path] = ["pcf", "row"].map(|extension| original_path(&path).with_extension(extension));
     let mut drafts = Drafts::new(trace);
     let mut output = Output::to_file(drafts.add(&path)?.0, &path)?;
     let (mut pcf, mut row) = (drafts.add(&pcf_path)?.0, drafts.add(&row_path)?.0);
