@@ -12,14 +12,17 @@ TEST_JOBS ?= 3
 
 BUILD_PACKAGES = binutils libhdf5-dev pkg-config
 DEMO_PACKAGES = $(BUILD_PACKAGES) libopenmpi-dev openmpi-bin
-TEST_PACKAGES = $(DEMO_PACKAGES) cmake g++ gfortran git lammps lammps-examples libmpich-dev mpich python3-dev \
-	python3-venv strace time util-linux valgrind
+TEST_PACKAGES = $(DEMO_PACKAGES) clang cmake g++ gfortran git hpcc lammps lammps-examples libblas3 libjemalloc2 \
+	libmpich-dev libomp-dev linux-perf mpich python3-dev python3-venv strace time util-linux valgrind
 BENCH_PACKAGES = $(DEMO_PACKAGES) python3-dev $(shell cat benches/packages.txt)
 
 CARGO_TARGET_DIR ?= target
 KYMO = $(CARGO_TARGET_DIR)/release/kymo
-# The installed tree that the demo, the tests and the benchmarks use.
+# The installed tree that the demo and the benchmarks use, and that of the tests. Both have the same libraries.
 TREE = target/install
+TEST_TREE = target/test-install
+# The others are built as the libraries in the tree, and tested there.
+TESTED_CRATES = --locked --workspace --exclude kymo-hdf5 --exclude 'kymo-probe-*' --exclude kymo-linking
 TOOLS = target/venv
 PIP = $(TOOLS)/bin/pip --quiet --disable-pip-version-check
 PYPOP = target/venv-pypop
@@ -28,7 +31,10 @@ DEMO = target/demo
 MPI_SETTINGS = OMPI_MCA_btl=self,vader OMPI_MCA_rmaps_base_oversubscribe=1 \
 	OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
-.PHONY: build install tree wheel demo test conformance lint bench clean
+# Or every test would compile pandas anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: build install tree test-tree demo test conformance lint bench clean
 .NOTPARALLEL:
 
 build: build-packages
@@ -40,11 +46,18 @@ install: build
 tree: build
 	$(KYMO) install --prefix $(TREE)
 
-# Builds the Python package from that tree, and installs it for the tests.
-wheel: tree $(TOOLS)/ready
-	rm -rf target/wheel
-	KYMO_PREFIX=$(abspath $(TREE)) $(PIP) wheel --no-deps --no-build-isolation --wheel-dir target/wheel .
-	$(PIP) install --no-deps --force-reinstall target/wheel/*.whl
+# Builds the Python package from the tree $(1), and installs it among the tools.
+define install-wheel
+rm -rf target/wheel
+KYMO_PREFIX=$(abspath $(1)) $(PIP) wheel --no-deps --no-build-isolation --wheel-dir target/wheel .
+$(PIP) install --no-deps --force-reinstall target/wheel/*.whl
+endef
+
+# Rust's tests are built here too, so that they fill the cores while the libraries are linked.
+test-tree: test-packages $(TOOLS)/ready
+	cargo build $(TESTED_CRATES) --all-targets
+	$(CARGO_TARGET_DIR)/debug/kymo install --prefix $(TEST_TREE)
+	$(call install-wheel,$(TEST_TREE))
 
 demo: demo-packages tree
 	rm -rf $(DEMO) && mkdir -p $(DEMO)
@@ -57,22 +70,24 @@ demo: demo-packages tree
 	$(TREE)/bin/kymo convert $(DEMO)/trace --to prv -o $(DEMO)/heat.prv
 	@ls -lh $(DEMO)/heat.*
 
-test: test-packages wheel $(PYPOP)/ready
-	cargo test --workspace --locked
+test: test-tree $(PYPOP)/ready
+	cargo test $(TESTED_CRATES)
 	RUSTFLAGS="--cfg loom" cargo test --locked -p kymo-format --test loom --target-dir $(CARGO_TARGET_DIR)/loom
 	$(TOOLS)/bin/pytest -n $(TEST_JOBS) --dist worksteal tests --ignore tests/conformance $(PYTEST_FLAGS)
 
-conformance: test-packages wheel
-	$(TOOLS)/bin/pytest tests/conformance $(PYTEST_FLAGS)
+conformance: test-tree
+	$(TOOLS)/bin/pytest -n $(TEST_JOBS) tests/conformance $(PYTEST_FLAGS)
 
 lint: build-packages $(TOOLS)/ready
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy -p kymo-runtime --features shared --locked -- -D warnings
 	$(TOOLS)/bin/ruff check .
 	$(TOOLS)/bin/ruff format --check .
 	$(TOOLS)/bin/mypy --strict bindings/python benches
 
-bench: bench-packages wheel
+bench: bench-packages tree $(TOOLS)/ready $(PYPOP)/ready
+	$(call install-wheel,$(TREE))
 	$(PIP) install --no-deps -r benches/requirements.txt
 	$(TOOLS)/bin/python benches/run.py --prefix $(TREE) $(BENCH_FLAGS)
 

@@ -42,7 +42,8 @@
 // A file could not be written.
 #define KYMO_ERROR_WRITE 1
 
-// A null pointer; an unknown phase, scope, flag, type or name; a counter that is NaN; a negative time or duration.
+// A null pointer; an unknown phase, scope, flag, type or name; a counter that is NaN; a negative time or duration;
+// a measurement that is wrong, or that comes too late.
 #define KYMO_ERROR_INVALID 2
 
 // The event is too large to store.
@@ -343,6 +344,31 @@ KYMO_API int kymo_name_process(const char *name);
 // Requires: `name` is null or points to `length` bytes.
 KYMO_API int kymo_name_process_n(const char *name, size_t length);
 
+// Starts afresh from the measurement with this name or file, unless the user has named one.
+//
+// It must come before the process's first event. A call that fails changes nothing.
+//
+// Requires: `name` is null or ends with a NUL.
+KYMO_API int kymo_measurement_load(const char *name);
+
+// `kymo_measurement_load` for text that need not end with a NUL.
+//
+// Requires: `name` is null or points to `length` bytes.
+KYMO_API int kymo_measurement_load_n(const char *name, size_t length);
+
+// Sets one attribute of the measurement, to a value as it would follow the flag: "max_size" to "500MB".
+//
+// It must come before the process's first event. A call that fails changes nothing. The user's variables and flags
+// override it.
+//
+// Requires: `attribute` and `value` are each null or end with a NUL.
+KYMO_API int kymo_measurement_set(const char *attribute, const char *value);
+
+// `kymo_measurement_set` for texts that need not end with a NUL.
+//
+// Requires: `attribute` and `value` are each null or point to as many bytes as their length.
+KYMO_API int kymo_measurement_set_n(const char *attribute, size_t length, const char *value, size_t value_length);
+
 // Says why the calling thread's last failed call failed. It is empty if none has, and never null.
 //
 // The text lasts until the thread's next failure.
@@ -472,6 +498,14 @@ KYMO_API int kymo_name_process(const char *name) { (void)name; return KYMO_OK; }
 KYMO_API int kymo_name_process_n(const char *name, size_t length) { (void)name; (void)length; return KYMO_OK; }
 KYMO_API const char *kymo_name_text(kymo_name name, size_t *length) {
   (void)name; if (length) *length = 0; return NULL;
+}
+KYMO_API int kymo_measurement_load(const char *name) { (void)name; return KYMO_OK; }
+KYMO_API int kymo_measurement_load_n(const char *name, size_t length) { (void)name; (void)length; return KYMO_OK; }
+KYMO_API int kymo_measurement_set(const char *attribute, const char *value) {
+  (void)attribute; (void)value; return KYMO_OK;
+}
+KYMO_API int kymo_measurement_set_n(const char *attribute, size_t length, const char *value, size_t value_length) {
+  (void)attribute; (void)length; (void)value; (void)value_length; return KYMO_OK;
 }
 KYMO_API const char *kymo_last_error(void) { return ""; }
 KYMO_API int kymo_profiler_default_options(kymo_profiler_options *options) {

@@ -1,5 +1,6 @@
 """The format is what docs/format.md says: old traces stay readable, and later ones may add to it."""
 
+import json
 import re
 from pathlib import Path
 
@@ -44,6 +45,21 @@ def test_the_sample_of_a_clean_run_reads_whole():
         "task": (2, about(673)),
         "transfer": (1, 250),
     }
+
+
+@pytest.mark.parametrize("sample", ["inside", "inside_profile"])
+def test_the_samples_from_inside_a_process_read_whole(sample):
+    check_facts(V1 / sample, complete=True, warnings=[], lost_samples=0)
+    found = json.loads(kymo("report", V1 / sample, "--json").stdout)
+    by_name = {region["name"]: region for region in found["regions"]}
+    assert (by_name["tiny"]["calls"], by_name["tiny"]["throttled"]) == (6, True)
+    assert by_name["work"]["metrics"]["task-clock"]["inclusive"] > 30_000_000
+    assert (found["samples"][0]["name"], found["sample_regions"][0]["region"]) == ("work", "work")
+    assert [(file["path"], file["bytes_written"]) for file in found["files"]] == [("/dev/null", 5)]
+    (leak,) = found["memory"]["leaks"]
+    assert (leak["bytes"], leak["stack"][0]["function"], leak["stack"][0]["line"]) == (1234, "main", 22)
+    assert found["memory"]["peak_resident_bytes"] > 0
+    assert sample != "inside" or {"heap bytes", "resident bytes"} <= {event["name"] for event in dump(V1 / sample)}
 
 
 @pytest.mark.parametrize("packed", [True, False])
@@ -151,6 +167,23 @@ def check_agreement(trace, tolerance_ns):
         assert abs(line["time_ns"] - time) <= tolerance_ns
 
 
+@pytest.mark.parametrize(("sample", "measurement"), [("openmp", "default"), ("profile", "profile")])
+def test_the_samples_of_threads_keep_their_measurement_and_the_names_of_their_places(sample, measurement):
+    check_facts(V1 / sample, threads=2, complete=True, warnings=[], profile_only=sample == "profile")
+    facts = info(V1 / sample)
+    assert (facts["measurement"]["name"], facts["events"] + facts["omitted_events"]) == (measurement, 30)
+    assert {name: sums["calls"] for name, sums in regions(V1 / sample).items()} == {
+        "omp fork-join main (threads.c:8)": 3,
+        "omp parallel main (threads.c:8)": 6,
+        "row": 6,
+    }
+
+
+def test_the_sample_of_the_short_form_keeps_its_numbers():
+    found = [event["args"] for event in dump(V1 / "openmp") if (event["name"], event["phase"]) == ("row", "B")]
+    assert found == [{"step": -1, "share": 0}, {"step": 0, "share": 0.25}, {"step": 1, "share": 0.5}] * 2
+
+
 @pytest.mark.parametrize("sample", ["clean", "mpi"])
 def test_a_reader_written_from_the_document_agrees_on_the_samples(sample):
     check_agreement(V1 / sample, tolerance_ns=100)
@@ -172,10 +205,11 @@ def test_a_reader_written_from_the_document_agrees_on_fresh_messages():
 def test_msgpack_walks_a_database_and_the_document_names_all_that_it_finds():
     record(build(SAMPLES / "every_event.c"))
     documented = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", (ROOT / "docs/format.md").read_text()))))
-    for path in [*Path("trace").iterdir(), *(V1 / "mpi").iterdir(), *(V1 / "arguments").iterdir()]:
+    for path in [*Path("trace").iterdir(), *V1.glob("*/*.kymo")]:
         with path.open("rb") as file:
             records = list(msgpack.Unpacker(file))
-        assert [kind for _, _, kind, _ in records[:2] + records[-1:]] == ["kymo", "kymo", "end"]
+        kinds = [kind for _, _, kind, _ in records if kind not in ("symbol", "memory")]
+        assert kinds[:2] + kinds[-1:] == ["kymo", "kymo", "end"]
         assert {word for _, _, kind, body in records for word in (kind, *body)} <= documented
 
 

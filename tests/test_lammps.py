@@ -82,7 +82,7 @@ def test_msgpack_walks_the_databases(melt):
     for path in melt.iterdir():
         with path.open("rb") as file:
             records = [(kind, body) for _, _, kind, body in msgpack.Unpacker(file)]
-        assert (records[0][0], records[-1][0]) == ("kymo", "end")
+        assert records[0][0] == "kymo" and [kind for kind, _ in records if kind != "symbol"][-1] == "end"
         assert "MPI_Allreduce" in [body["text"] for kind, body in records if kind == "name"]
         events += sum(body["count"] for kind, body in records if kind == "chunk")
     assert events == info(melt)["events"]

@@ -46,7 +46,9 @@ def test_arguments_pass_untouched():
 
 @pytest.mark.parametrize("fatal", [SIGTERM, SIGKILL, SIGPIPE, SIGQUIT, signal.SIGSEGV, signal.SIGXFSZ])
 def test_kymo_dies_of_the_programs_signal(fatal):
-    assert run_traced("sh", "-c", f"ulimit -c 0; kill -{fatal} $$", status=-fatal).stderr == ""
+    # A shell's background job, which this test may be part of, ignores SIGQUIT.
+    program = ["env", "--default-signal", "sh", "-c", f"ulimit -c 0; kill -{fatal} $$"]
+    assert run_traced(*program, status=-fatal).stderr == ""
     assert summary() == (False, 1, 0, 0)
 
 
@@ -69,7 +71,11 @@ def test_flags_beat_the_environment_and_the_preload_is_added_to():
     shown = ["printenv", "KYMO_OUTPUT", "KYMO_MAX_SIZE", "LD_PRELOAD"]
     output, size, preload = kymo("run", "-o", "trace", "--max-size=1KiB", *shown, env=variables).stdout.splitlines()
     assert (output, size) == (str(Path("trace").resolve()), "1024")
-    names = ["libkymo.so.0", "libkymo-mpi.so", "libkymo-process.so", "libm.so.6"]
+    names = [
+        "libkymo.so.0",
+        *(f"libkymo-{probe}.so" for probe in ["mpi", "openmp", "sampling", "process"]),
+        "libm.so.6",
+    ]
     assert [Path(library).name for library in preload.split(":")] == names
 
 

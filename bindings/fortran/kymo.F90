@@ -14,6 +14,7 @@ module kymo
   public :: kymo_intern, kymo_name_text, kymo_name_thread, kymo_name_process, kymo_last_error
   public :: kymo_begin, kymo_end, kymo_instant, kymo_counter, kymo_now, kymo_complete
   public :: kymo_arg, kymo_text_at, kymo_arg_text, kymo_event, kymo_record, kymo_pause, kymo_resume, kymo_flush
+  public :: kymo_measurement_load, kymo_measurement_set
   public :: kymo_profiler_options, kymo_profiler_default_options, kymo_profiler_open, kymo_profiler_record
   public :: kymo_profiler_commit, kymo_profiler_read, kymo_profiler_close, kymo_visitor
 
@@ -156,6 +157,16 @@ module kymo
       character(kind=c_char), intent(in) :: text(*)
       integer(c_size_t), value :: length
     end function
+    integer(c_int) function c_measurement_load(name, length) bind(c, name="kymo_measurement_load_n")
+      import
+      character(kind=c_char), intent(in) :: name(*)
+      integer(c_size_t), value :: length
+    end function
+    integer(c_int) function c_measurement_set(key, length, text, text_length) bind(c, name="kymo_measurement_set_n")
+      import
+      character(kind=c_char), intent(in) :: key(*), text(*)
+      integer(c_size_t), value :: length, text_length
+    end function
     subroutine c_pause() bind(c, name="kymo_pause")
     end subroutine
     subroutine c_resume() bind(c, name="kymo_resume")
@@ -273,6 +284,22 @@ contains
     message = ""
     if (enabled) call copy(c_last_error(), c_strlen(c_last_error()), message)
   end function
+
+  ! The measurement, before the first event
+
+  recursive subroutine kymo_measurement_load(name, status)
+    character(*), intent(in) :: name
+    integer, intent(out), optional :: status
+    call give(KYMO_OK, status)
+    if (enabled) call give(c_measurement_load(name, len_trim(name, c_size_t)), status)
+  end subroutine
+
+  recursive subroutine kymo_measurement_set(key, text, status)
+    character(*), intent(in) :: key, text
+    integer, intent(out), optional :: status
+    call give(KYMO_OK, status)
+    if (enabled) call give(c_measurement_set(key, len_trim(key, c_size_t), text, len_trim(text, c_size_t)), status)
+  end subroutine
 
   ! Regions, instants and counters
 

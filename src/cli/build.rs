@@ -7,7 +7,7 @@ use std::process::Command;
 use std::{env, fs};
 
 /// Each is the package `kymo-probe-NAME`, and becomes `libkymo-NAME.so`.
-const PROBES: [&str; 2] = ["mpi", "process"];
+const PROBES: [&str; 7] = ["functions", "heap", "io", "mpi", "openmp", "process", "sampling"];
 
 /// Each is in the workspace, and is installed into this directory with `@VERSION@` filled in.
 const TEXTS: [(&str, &str); 7] = [
@@ -80,17 +80,19 @@ impl Builder {
             .arg("--")
             .args(link_flags.iter().map(|flag| format!("-Clink-arg={flag}"))));
         let built = directory.join(target).join("libraries").join(file);
-        self.add_sources(&built.with_extension("d"));
+        self.add_sources(&built.with_extension("d"), &directory);
         let copy = self.out.join(file);
         fs::copy(&built, &copy).expect("the library was built");
         self.carried.push((installed.into(), copy));
         built
     }
 
-    /// Reads the Makefile rule in which Cargo lists a library's sources. It leaves out their manifests.
-    fn add_sources(&mut self, rule: &Path) {
+    /// Reads the Makefile rule in which Cargo lists a library's sources. It leaves out their manifests, and
+    /// lists what build scripts wrote into `build_directory`, which is always newer than this build's start.
+    fn add_sources(&mut self, rule: &Path, build_directory: &Path) {
         let rule = fs::read_to_string(rule).expect("Cargo lists a library's sources").replace("\\ ", "\0");
-        for source in rule.split_ascii_whitespace().skip(1).map(|source| PathBuf::from(source.replace('\0', " "))) {
+        let sources = rule.split_ascii_whitespace().skip(1).map(|source| PathBuf::from(source.replace('\0', " ")));
+        for source in sources.filter(|source| !source.starts_with(build_directory)) {
             let manifests = source.ancestors().map(|directory| directory.join("Cargo.toml"));
             self.sources
                 .extend(manifests.filter(|manifest| manifest.starts_with(&self.workspace) && manifest.exists()));
@@ -135,7 +137,8 @@ fn main() {
             &format!("lib/kymo/libkymo-{probe}.so"),
             &format!("libkymo_{probe}.so"),
             &["-p", &format!("kymo-probe-{probe}")],
-            &[&recorder.to_string_lossy(), "-Wl,-rpath,$ORIGIN/.."],
+            // A probe's calls to its own wrappers must not reach a program's functions of the same names.
+            &[&recorder.to_string_lossy(), "-Wl,-rpath,$ORIGIN/..", "-Wl,-Bsymbolic-functions"],
         );
     }
     builder.build("lib/kymo/libkymo-hdf5.so", "libkymo_hdf5.so", &["-p", "kymo-hdf5"], &[]);

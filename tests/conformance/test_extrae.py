@@ -9,8 +9,6 @@ from support.paraver import MPI_TYPES, Paraver, labels
 
 DATA = ROOT.parent / "shared/data/paraver"
 SENT, RECEIVED, ROOT_MARK, COMMUNICATOR = range(50100001, 50100005)
-# MPI_Comm_rank and MPI_Comm_size, which the probe leaves alone.
-QUERIES = (19, 20)
 
 
 @pytest.fixture(scope="module", params=["openmpi", "mpich"])
@@ -42,7 +40,7 @@ def all_calls(trace):
 
 def test_calls_have_the_same_types_values_and_states(ours, theirs):
     def kinds(trace):
-        return {(call.kind, call.value, call.state) for call in all_calls(trace) if call.value not in QUERIES}
+        return {(call.kind, call.value, call.state) for call in all_calls(trace)}
 
     assert set() < kinds(theirs) <= kinds(ours)
 

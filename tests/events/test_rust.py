@@ -1,26 +1,19 @@
 """Rust programs that depend on the recorder's crate."""
 
-import json
 import re
 from pathlib import Path
 
 import pytest
 
 from events.helpers import KYMO_RUN, named, outline
-from support.harness import ROOT, dump, info, record, regions, run
-
-
-def cargo_build(package, program):
-    flags = ["--locked", "--message-format=json", "--manifest-path", ROOT / "Cargo.toml"]
-    messages = run("cargo", "build", *flags, "-p", package, "--bin", program, timeout=None).stdout.splitlines()
-    return next(path for message in messages if (path := json.loads(message).get("executable")))
+from support.harness import ROOT, RUST_PROGRAMS, dump, info, record, regions
 
 
 @pytest.mark.parametrize("launcher", [[], KYMO_RUN], ids=["alone", "deferring"])
 def test_the_example_records_each_file_on_a_named_thread(launcher):
     Path("a.txt").write_text("To be or not to be")
     Path("b.txt").write_text("let it be")
-    assert record(*launcher, cargo_build("kymo-example", "word_count"), "a.txt", "b.txt").stdout == "be 3\n"
+    assert record(*launcher, RUST_PROGRAMS / "word_count", "a.txt", "b.txt").stdout == "be 3\n"
     assert {name: region["calls"] for name, region in regions().items()} == {
         "main": 1,
         "read": 2,
@@ -38,15 +31,15 @@ def test_the_example_records_each_file_on_a_named_thread(launcher):
 
 def test_a_rust_program_defers_to_a_loaded_recorder():
     """The trace looks the same whichever recorder wrote it, so the loader is asked."""
-    program = cargo_build("kymo-test-programs", "script")
+    program = RUST_PROGRAMS / "script"
     done = record(*KYMO_RUN, "env", "LD_DEBUG=bindings", program)
-    assert re.search(rf"binding file {re.escape(program)} .*libkymo\.so.*`kymo_interface_v1'", done.stderr)
+    assert re.search(rf"binding file {re.escape(str(program))} .*libkymo\.so.*`kymo_interface_v1'", done.stderr)
     assert [path.suffix for path in Path("trace").iterdir()] == [".kymo"]
 
 
 @pytest.mark.parametrize("launcher", [[], KYMO_RUN], ids=["alone", "deferring"])
 def test_guards_end_their_regions_and_bad_input_is_an_error(launcher):
-    assert record(*launcher, cargo_build("kymo-test-programs", "guest")).stdout.splitlines() == [
+    assert record(*launcher, RUST_PROGRAMS / "guest").stdout.splitlines() == [
         "Invalid: the counter's value is NaN",
         "Invalid: a packed argument is not exactly one MessagePack value",
         "TooLarge: the event and its arguments take more than 32 KiB",

@@ -35,6 +35,13 @@ static void record_with_arguments(kymo_name name) {
     fputs(kymo_last_error(), stdout);
 }
 
+static void choose_measurement(void) {
+    kymo_measurement_load("manual");
+    kymo_measurement_load_n("manual", 6);
+    kymo_measurement_set("on_full", "drop");
+    kymo_measurement_set_n("on_full", 7, "wait", 4);
+}
+
 static void use_profilers(kymo_name name) {
     kymo_event event = kymo_make_event(KYMO_PHASE_MARK, name);
     kymo_database database = {sizeof(kymo_database), NULL, NULL, NULL, NULL, NULL};
@@ -58,6 +65,7 @@ int main(void) {
     uint64_t start_ns = kymo_now();
     double residual = 0.5;
 
+    choose_measurement();
     kymo_begin(solve);
     kymo_instant(solve);
     kymo_counter(solve, residual);

@@ -7,7 +7,8 @@ use std::{env, fs};
 
 const COMPILERS: [[&str; 3]; 2] = [["cc", "-xc", "-std=c99"], ["c++", "-xc++", "-std=c++11"]];
 /// The modules of the recorder's `boundary` that make up the header, in its order.
-const SOURCES: &[&str] = &["c_types", "c_api", "name_api", "event_api", "last_error", "profiler_api"];
+const SOURCES: &[&str] =
+    &["c_types", "c_api", "name_api", "event_api", "measurement_api", "last_error", "profiler_api"];
 const STRICT: [&str; 4] = ["-Wall", "-Wextra", "-Werror", "-pedantic"];
 
 /// The committed header, renewed first if that was asked for, so that no test sees it half written.

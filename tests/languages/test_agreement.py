@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from languages.fortran import build_fortran
-from support.harness import ROOT, build, dump, record, run
+from support.harness import ROOT, RUST_PROGRAMS, build, dump, record
 
 HERE = Path(__file__).parent
 SOLVE = {"cells": -5_000_000_000, "tolerance": 0.125, "restart": True, "method": "Gauß–Seidel"}
@@ -53,10 +53,7 @@ def python():
 
 
 def rust():
-    flags = ["--quiet", "--locked", "--manifest-path", HERE / "rust/Cargo.toml"]
-    # A first build may take longer than a hang is given.
-    run("cargo", "build", *flags, timeout=None)
-    return ["cargo", "run", *flags]
+    return [RUST_PROGRAMS / "script"]
 
 
 def comparable(event):

@@ -38,7 +38,7 @@ static int finish_some(int kind, MPI_Request *requests, int left) {
 
 // The one rank sends to itself, so that the first test of each kind surely comes too early.
 int main(void) {
-    start();
+    start_with(LEVEL);
     for (int kind = 0; kind < KINDS; kind++) {
         MPI_Request requests[BATCH];
         for (int i = 0; i < BATCH; i++) {

@@ -1,4 +1,19 @@
-from mpi.traces import ANY, NO_PEER, assert_messages, assert_shown, calls, channels, trace
+import pytest
+
+from mpi.traces import (
+    ANY,
+    HERE,
+    NO_PEER,
+    assert_messages,
+    assert_shown,
+    calls,
+    channels,
+    compile_for,
+    launch,
+    rank_databases,
+    trace,
+)
+from support.harness import info, run
 
 
 def peers(database, *names):
@@ -18,14 +33,20 @@ def test_every_send_mode_is_recorded_in_the_call_that_starts_it(family):
     assert_messages(ranks, [(0, 1, tag, 4 * tag) for tag in [*range(11), 20, 30]] + [(1, 0, 21, 84), (1, 0, 30, 120)])
 
 
+def test_messages_in_quick_succession_keep_their_tags_and_sizes():
+    assert_messages(trace("openmpi", "burst", 1), [(0, 0, round % 70, round % 200) for round in range(2000)])
+
+
 def test_wildcards_are_resolved_even_if_the_status_is_ignored(family):
     ranks = trace(family, "wildcards", 3)
     assert peers(ranks[0], "MPI_Recv", "MPI_Irecv", "MPI_Wait") == [(ANY, ANY)] * 7
     assert_messages(ranks, [(rank, 0, tag, 100 * rank + tag) for rank in (1, 2) for tag in range(3)])
 
 
-def test_every_wait_and_test_records_the_receives_that_it_finishes(family):
-    [rank] = trace(family, "completions", 1)
+@pytest.mark.parametrize("level", ["SINGLE", "MULTIPLE"])
+def test_every_wait_and_test_records_the_receives_that_it_finishes(family, level):
+    launch(family, 1, compile_for(family, "completions", f"-DLEVEL=MPI_THREAD_{level}"))
+    [rank] = rank_databases()
     kinds = ["Wait", "Test", "Waitall", "Testall", "Waitany", "Testany", "Waitsome", "Testsome"]
     postings = iter(calls(rank, "MPI_Irecv"))
     posted = {(tag, size): next(postings).end for tag in range(len(kinds)) for size in range(200)}
@@ -50,8 +71,17 @@ def test_a_cancelled_receive_is_no_message(family):
 
 def test_a_freed_receive_keeps_its_place(family):
     ranks = trace(family, "freed_requests")
-    assert list(channels(ranks).values()) == [[[10, 20, 30], [10, None, 30]]]
-    assert_shown([(0, 1, 1, 10), (0, 1, 1, 30)])
+    [(sent, received)] = channels(ranks).values()
+    assert (sent, received[:3], received[4:]) == ([10, 20, 30, 40, 50], [10, None, 30], [50])
+    assert_shown([(0, 1, 1, size) for size in (10, 30, 40, 50)])
+
+
+def test_a_wait_that_fails_in_fortran_keeps_its_place(family):
+    run(f"mpif90.{family}", HERE / "truncated.f90", "-o", "truncated")
+    launch(family, 2, "./truncated")
+    found = {tag: (sent, received[1:]) for (*_, tag), (sent, received) in channels(rank_databases()).items()}
+    assert found == {tag: ([20, 8], [8]) for tag in (1, 2, 3)}
+    assert info()["unmatched_messages"] == 0
 
 
 def test_a_matched_probe_posts_its_receive(family):
@@ -70,7 +100,7 @@ def test_the_null_process_gets_and_gives_no_message(family):
 
 def test_failed_calls_send_nothing_and_do_not_stop_the_recording(family):
     ranks = trace(family, "failed_calls")
-    failed = [(call.name, call.details, call.end is not None) for call in calls(ranks[0])[1:7]]
+    failed = [(call.name, call.details, call.end is not None) for call in calls(ranks[0])[3:9]]
     assert failed == [(f"MPI_{name}", [], True) for name in ["Send", "Send", "Send", "Bcast", "Wait", "Comm_free"]]
     last = [(call.name, call.end is not None) for call in calls(ranks[0])[-3:]]
     assert last == [("MPI_Ssend", False), ("MPI_Sendrecv_replace", True), ("MPI_Finalize", True)]

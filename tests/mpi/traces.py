@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from support.database import databases, members
-from support.harness import KYMO, build, info, kymo, mpirun, run
+from support.harness import KYMO, build, dump, info, kymo, mpirun, regions, run
 
 HERE = Path(__file__).parent
 ANY, NO_PEER = -1, -2
+# Every program makes these as it starts.
+ROUTINE = ("MPI_Comm_rank", "MPI_Comm_size")
 
 
 @dataclass
@@ -26,8 +28,8 @@ def compile_for(family, name, *flags, link=None, **options):
     return build(HERE / f"{name}.c", *flags, compiler=f"mpicc.{family}", link=link, **options)
 
 
-def launch(family, ranks, *command, **options):
-    return run(*mpirun(ranks, family), KYMO, "run", "-o", "trace", "--", *command, **options)
+def launch(family, ranks, *command, flags=(), **options):
+    return run(*mpirun(ranks, family), KYMO, "run", "-o", "trace", *flags, "--", *command, **options)
 
 
 def trace(family, name, ranks=2, link=None):
@@ -43,7 +45,7 @@ def rank_databases():
 
 
 def calls(database, *names):
-    """A rank's MPI calls, or those with these names."""
+    """A rank's MPI calls other than the routine ones, or those with these names."""
     found = []
     for event in database.events:
         if event.kind == "begin":
@@ -54,7 +56,32 @@ def calls(database, *names):
         elif event.kind in ("sent", "received", "collective"):
             assert found[-1].end is None
             found[-1].details.append(event)
-    return [call for call in found if call.name in names or not names and call.name.startswith("MPI_")]
+    wanted = names or {call.name for call in found if call.name.startswith("MPI_")}.difference(ROUTINE)
+    return [call for call in found if call.name in wanted]
+
+
+def counts():
+    """How often each function was called, on all ranks together."""
+    return {name: region["calls"] for name, region in regions().items()}
+
+
+def outcomes(rank):
+    """Those of a rank's calls that `kymo dump` shows with bytes, each as its name and what it shows of them."""
+    found = []
+    for event in dump():
+        details = event.get("args", {}) if event["process"] == rank else {}
+        keys = ["bytes_sent", "bytes_received", "root", "peer"] if "bytes_sent" in details else ["sent", "received"]
+        if outcome := {key: details[key] for key in keys if key in details}:
+            found.append((event["name"], outcome))
+    return found
+
+
+def message(side, peer, tag, size):
+    return {side: [{"peer": peer, "tag": tag, "bytes": size}]}
+
+
+def moved(sent, received, **more):
+    return {"bytes_sent": sent, "bytes_received": received} | more
 
 
 def collectives(database):

@@ -65,8 +65,9 @@ def test_a_kill_between_writing_a_chunk_and_releasing_it_doubles_nothing(flush):
 def test_a_writer_killed_at_100_random_moments_keeps_each_event_once_and_in_order():
     program, seeded = build("killed_at_random"), random.Random(3)
     for moment in range(100):
-        fuse = int(1.5 * RINGFUL * seeded.random() ** 2), seeded.randrange(1, 100_000)
-        record(program, *fuse, status=-SIGKILL)
+        # A small ring wraps and fills with fewer events.
+        fuse = int(RINGFUL / 5 * seeded.random() ** 2), seeded.randrange(1, 100_000)
+        record(program, *fuse, status=-SIGKILL, env={"KYMO_RING_SIZE": "64KiB"})
         if moment % 2:
             kymo("recover", "trace")
         found = numbered()

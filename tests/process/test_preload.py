@@ -42,8 +42,9 @@ def test_everyday_tools_behave_the_same(tool, monkeypatch, tmp_path):
         outcomes.append((done.returncode, done.stdout, done.stderr))
     assert outcomes[0] == outcomes[1]
     assert outcomes[0][0] == {"bash": 5, "dash": 5, "python3": 5, "make": 2}.get(tool, 0)
-    assert summary() == (True, 1, 0, 0)
-    assert files() == [".kymo"]
+    complete, _sampled_processes, events, lost = summary()
+    assert (complete, events, lost) == (True, 0, 0)
+    assert set(files()) == {".kymo"}
 
 
 def test_a_process_without_events_creates_nothing():

@@ -86,7 +86,9 @@ def test_a_ranks_file_operations_do_not_grow_with_the_job():
 
     def operations(rank):
         strace = ["strace", "-f", "-qq", "-y", "-o", "calls", "-e", "%file,getdents64"]
-        run(*strace, *KYMO_RUN, "sh", "-c", f"{program} _exit; {program} exec", env=slurm_task(rank, 40), status=3)
+        # A chance sample has its symbols stored, which takes a few more.
+        variables = slurm_task(rank, 40) | {"KYMO_SAMPLE": "no"}
+        run(*strace, *KYMO_RUN, "sh", "-c", f"{program} _exit; {program} exec", env=variables, status=3)
         return [line for line in Path("calls").read_text().splitlines() if "/trace" in line and "resumed>" not in line]
 
     operations(0)

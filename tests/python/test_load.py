@@ -60,7 +60,7 @@ def test_the_tables_are_those_of_hdf5_also_when_empty():
                 stored = rows[column]
                 if stored.dtype.kind in "OS":
                     assert table[column].tolist() == [text.decode() for text in stored]
-                elif column not in ("name", "id_name", "key", "text"):
+                elif column not in ("name", "id_name", "region", "key", "text"):
                     assert table[column].dtype.kind in {"i": "iu", "f": "f"}[stored.dtype.kind]
                     assert table[column].tolist() == stored.tolist()
     assert len(trace.comm) > 0

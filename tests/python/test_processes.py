@@ -81,4 +81,7 @@ def test_the_example():
 
 
 def test_the_stub_agrees_with_the_extension():
-    assert "Success" in run(sys.executable, "-m", "mypy.stubtest", "kymotrace._native").stdout
+    # Checking these packages too would take ten times as long.
+    Path("mypy.ini").write_text("[mypy]\n[mypy-pandas.*,numpy.*]\nfollow_imports=skip\nfollow_imports_for_stubs=true\n")
+    stubtest = [sys.executable, "-m", "mypy.stubtest", "--mypy-config-file", "mypy.ini"]
+    assert "Success" in run(*stubtest, "kymotrace._native").stdout

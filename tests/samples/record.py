@@ -1,10 +1,11 @@
-"""Records the sample traces of a new format version. Those of a released version are never made again.
+"""Records the sample traces that a format version lacks. Those of a released version are never made again.
 
 From the `tests` directory: python -m samples.record samples/vN
 """
 
 import gzip
 import os
+import shutil
 import signal
 import struct
 import sys
@@ -17,6 +18,10 @@ from support.harness import KYMO, build, mpirun, record, run
 
 BOOT_ID = "00000000-0000-0000-0000-000000000000"
 PREAMBLE_BYTES = 128
+INSIDE = (
+    "-m sample --compiler-inst --throttle-num-calls 5 --throttle-per-call 1000 --io --heap-usage --memory-alloc "
+    "--track-memory-footprint --metrics TIME,task-clock --"
+)
 
 
 def neutral(header):
@@ -52,8 +57,18 @@ def main(samples):
         record("./every_event", trace="clean")
         record("./every_event", "die", trace="killed", status=-signal.SIGKILL)
         run(*mpirun(2), KYMO, "run", "-o", "mpi", "--", "./exchange")
-        for trace in ("arguments", "clean", "killed", "mpi"):
-            keep(trace, samples)
+        build(shutil.copy(SAMPLES / "threads.c", "."), "-fopenmp", f"-fdebug-prefix-map={directory}=.")
+        run(KYMO, "run", "-o", "openmp", "--", "./threads")
+        run(KYMO, "run", "-o", "profile", "-m", "profile", "--", "./threads")
+        hooks = ["-O0", "-finstrument-functions", f"-fdebug-prefix-map={directory}=."]
+        build(shutil.copy(SAMPLES / "inside.c", "."), *hooks, link=None, output="looked_into")
+        # From here, so that no path of the checkout is among the modules.
+        run(KYMO, "install", "--prefix", "prefix")
+        run("prefix/bin/kymo", "run", "-o", "inside", *INSIDE.split(), "./looked_into")
+        run("prefix/bin/kymo", "run", "-o", "inside_profile", "--trace=none", *INSIDE.split(), "./looked_into")
+        for trace in ("arguments", "clean", "inside", "inside_profile", "killed", "mpi", "openmp", "profile"):
+            if not (samples / trace).exists():
+                keep(trace, samples)
 
 
 if __name__ == "__main__":

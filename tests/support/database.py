@@ -125,15 +125,33 @@ def arguments(rest: Iterator[int], names: dict) -> dict:
     return found
 
 
+def expanded(form: int, stream: Iterator[int], shapes: dict) -> tuple[int, list[int]]:
+    """The kind and the fields that an event in the short form stands for."""
+
+    def number(length):
+        return int.from_bytes(bytes(next(stream) for _ in range(length)), "little")
+
+    slot, lengths = next(stream), next(stream)
+    if form == 1:
+        shapes[slot] = number(8)
+    shape, first, second = shapes[slot], number(lengths & 15), number(lengths >> 4)
+    kind, leading = [(17, []), (2, []), (18, [ord("i")])][shape & 3]
+    pairs = [shape >> 20 & 0x1FFFFF, first, *([shape >> 41, second] if shape >> 41 else [])]
+    return kind, [shape >> 2 & 0x3FFFF, *leading, *pairs]
+
+
 def unpack(chunk: dict, texts: dict) -> Iterator[tuple[int, str, dict]]:
     """The ticks, kind and fields of a chunk's events, as they are stored."""
-    stream, ticks, begun = iter(chunk["events"]), chunk["first_ticks"], []
+    stream, ticks, begun, shapes = iter(chunk["events"]), chunk["first_ticks"], [], {}
     for low in stream:
         head = low | next(stream) << 8
         ticks += (head >> 3) + (varint(stream) << 13 if head & 4 else 0)
         if head & 3 == 3:
             number = varint(stream)
-            numbers = [varint(stream) for _ in range(varint(stream))]
+            if number < 2:
+                number, numbers = expanded(number, stream, shapes)
+            else:
+                numbers = [varint(stream) for _ in range(varint(stream))]
             if number not in EXTENDED:
                 continue
             kind, names = EXTENDED[number]

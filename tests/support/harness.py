@@ -6,8 +6,10 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PREFIX = Path(os.environ.get("KYMO_PREFIX", ROOT / "target/install")).resolve()
+PREFIX = Path(os.environ.get("KYMO_PREFIX", ROOT / "target/test-install")).resolve()
 KYMO = PREFIX / "bin/kymo"
+# Where `make test` has built the Rust programs.
+RUST_PROGRAMS = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug"
 # Only a hang takes this long.
 TIMEOUT = 120
 

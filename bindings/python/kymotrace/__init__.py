@@ -34,13 +34,17 @@ if TYPE_CHECKING:
         InstantEventScope,
         event_classes,
     )
+    from ._files import chop, header, idealise, md5, remove, sort_by_size
+    from ._histograms import histogram, openmp_regions, openmp_summary, read_histogram
+    from ._pop import pop, thread_statistics
     from ._profiler import EventProfiler
     from ._tables import Trace, load
 else:
 
     def __getattr__(name):
         """Imports those on first use, since every rank of a job would wait for them."""
-        for module in ("._events", "._databases", "._profiler", "._tables") if name in __all__ else ():
+        modules = ("._events", "._databases", "._profiler", "._tables", "._files", "._histograms", "._pop")
+        for module in modules if name in __all__ else ():
             if name in (defined := vars(importlib.import_module(module, __name__))):
                 return globals().setdefault(name, defined[name])
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -69,18 +73,30 @@ __all__ = [
     "TraceWarning",
     "WriteError",
     "begin",
+    "chop",
     "complete",
     "counter",
     "end",
     "event",
     "event_classes",
     "flush",
+    "header",
+    "histogram",
+    "idealise",
     "instant",
     "load",
+    "md5",
     "name_process",
     "name_thread",
     "now",
+    "openmp_regions",
+    "openmp_summary",
     "pause",
+    "pop",
+    "read_histogram",
     "region",
+    "remove",
     "resume",
+    "sort_by_size",
+    "thread_statistics",
 ]

@@ -4,18 +4,17 @@ import json
 from pathlib import Path
 from typing import Any
 
-try:
-    import pandas
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f"{error}: tables need pandas, or kymotrace[pandas]", name=error.name) from None
+from ._pandas import pandas
 
 # pandas must not guess, or the name "007" would become a number. Columns that are not listed hold integers.
 _TEXT = {
     "argument": ["table", "type"],
     "event_types": ["label"],
     "event_values": ["label"],
+    "frames": ["function", "module", "file"],
     "instant": ["phase", "scope"],
-    "names": ["name", "category", "file"],
+    "names": ["name", "category", "file", "path"],
+    "sampled_events": ["name"],
     "state_labels": ["label"],
     "texts": ["text"],
     "thread": ["host", "pid", "tid", "process_name", "thread_name"],
@@ -25,6 +24,7 @@ _FLOAT = {"argument": ["real"], "counter": ["value"]}
 _REFERENCES = {
     "name": ("names", "name"),
     "id_name": ("names", "name"),
+    "region": ("names", "name"),
     "key": ("texts", "text"),
     "text": ("texts", "text"),
 }
@@ -35,7 +35,7 @@ def read_tables(directory: Path) -> dict[str, pandas.DataFrame]:
     for table in tables.values():
         for column in table.columns.intersection(list(_REFERENCES)):
             source, text = _REFERENCES[column]
-            if table is not tables[source]:
+            if table is not tables[source] and table is not tables["sampled_events"]:
                 # -1 is no row, and so becomes a missing value.
                 table[column] = tables[source][text].array.take(table[column].to_numpy(), allow_fill=True)
     tables["argument"]["value"] = _values(tables["argument"])

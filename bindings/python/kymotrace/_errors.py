@@ -6,7 +6,7 @@ class Error(Exception):
 
 
 class InvalidError(Error, ValueError):
-    """An event or an option can't be accepted."""
+    """An event, an option or an argument can't be accepted."""
 
 
 class WriteError(Error, OSError):

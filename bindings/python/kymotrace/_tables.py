@@ -51,7 +51,7 @@ def load(path: str | os.PathLike[str], run: str | None = None) -> Trace:
     """
     from ._csv import read_tables
 
-    source = [*([] if run is None else [f"--run={run}"]), "--", os.fspath(path)]
+    source = _command.source(run, path)
     with tempfile.TemporaryDirectory(prefix="kymotrace-") as scratch:
         directory = Path(scratch, "tables")
         _command.perform("convert", "--to", "csv", "-o", directory, *source)

@@ -1,7 +1,10 @@
 //! What a trace lacks. It is known before any event is read, so every command can say it.
 
+use std::path::Path;
+
 use indexmap::IndexMap;
-use kymo_trace::{Ending, Process, Trace};
+use kymo_format::MAX_RANKS;
+use kymo_trace::{Ending, Error, Format, Name, Process, Result, Trace};
 
 use crate::words::{count, duration, numbered, spans};
 
@@ -17,8 +20,49 @@ pub fn is_complete(trace: &Trace) -> bool {
         && (trace.is_excerpt || missing_ranks(trace).next().is_none())
 }
 
+/// Whether the measurement asked for no timeline.
+pub fn is_profile_only(trace: &Trace) -> bool {
+    trace.measurement.as_ref().is_some_and(|measurement| measurement.text("trace") == Some("none"))
+}
+
+/// For a command that needs a timeline. `path` is the trace's.
+pub fn require_timeline(trace: &Trace, path: &Path) -> Result<()> {
+    if trace.has_only_samples() {
+        let unseen = if trace.format == Format::Kymo { "no MPI or kymo call was seen, so " } else { "" };
+        return Err(Error::new(
+            path,
+            format_args!("{unseen}it has only samples, which `kymo classify`, `report` and `convert` read"),
+        ));
+    }
+    if trace.measurement.as_ref().is_some_and(|measurement| measurement.is_on("baseline")) {
+        return Err(Error::new(
+            path,
+            "it is a baseline and has no timeline, only the wall time that `kymo info` gives",
+        ));
+    }
+    let cause = "it has only a profile and no timeline, as it was recorded with trace = none. `kymo report`, \
+        `kymo info` and `kymo convert --to tau` read it; for this command, record with --trace msgpack";
+    if is_profile_only(trace) { Err(Error::new(path, cause)) } else { Ok(()) }
+}
+
+/// The ranks without a trace that were to record one, or else those that were not.
+fn absent_ranks(trace: &Trace, were_to_record: bool) -> impl Iterator<Item = u32> {
+    let chosen = trace.measurement.as_ref().and_then(|measurement| measurement.ranks.as_ref());
+    let mut is_chosen = vec![chosen.is_none(); trace.ranks as usize];
+    for rank in chosen.iter().flat_map(|ranks| ranks.iter()).take(MAX_RANKS as usize) {
+        is_chosen.get_mut(rank as usize).into_iter().for_each(|is_chosen| *is_chosen = true);
+    }
+    (0..trace.ranks)
+        .filter(move |&rank| is_chosen[rank as usize] == were_to_record && trace.process_of_task(rank).is_none())
+}
+
 pub fn missing_ranks(trace: &Trace) -> impl Iterator<Item = u32> {
-    (0..trace.ranks).filter(|&rank| trace.process_of_task(rank).is_none())
+    absent_ranks(trace, true)
+}
+
+/// In rising order.
+pub fn left_out_ranks(trace: &Trace) -> Vec<u32> {
+    absent_ranks(trace, false).collect()
 }
 
 /// A sentence for each thing that a reader of the results should know.
@@ -31,7 +75,7 @@ pub fn caveats(trace: &Trace) -> Vec<String> {
     // Thousands of ranks mostly have the same thing to say.
     let mut speakers = IndexMap::<_, Vec<u32>>::new();
     for process in &trace.processes {
-        for sentence in of_process(process) {
+        for sentence in of_process(process, !is_profile_only(trace)) {
             speakers.entry((process.task < trace.ranks, sentence)).or_default().push(process.task);
         }
     }
@@ -39,6 +83,13 @@ pub fn caveats(trace: &Trace) -> Vec<String> {
         format!("{}: {sentence}", numbered(if are_ranks { "rank" } else { "process" }, &spans(tasks.into_iter())))
     });
     sentences.extend(trace.unreadable.iter().cloned().chain(of_processes));
+    sentences.extend((trace.samples.lost > 0).then(|| format!("lost {}", count(trace.samples.lost, "sample"))));
+    if trace.names.iter().any(Name::is_metric)
+        && trace.processes.iter().any(|process| process.facts.contains_key("cut"))
+    {
+        sentences
+            .push("counters are read only at begins and ends, so regions at the edges of the cut lack counts".into());
+    }
     sentences.extend(trace.remarks.iter().cloned());
     if let Some(more @ 2..) = sentences.len().checked_sub(MOST_SENTENCES) {
         sentences.truncate(MOST_SENTENCES);
@@ -47,7 +98,7 @@ pub fn caveats(trace: &Trace) -> Vec<String> {
     sentences
 }
 
-fn of_process(process: &Process) -> impl Iterator<Item = String> {
+fn of_process(process: &Process, has_timeline: bool) -> impl Iterator<Item = String> {
     let ending = match process.ending {
         Ending::Clean => None,
         Ending::Aborted => Some("ended without MPI_Finalize, as after MPI_Abort or a fatal error"),
@@ -57,7 +108,7 @@ fn of_process(process: &Process) -> impl Iterator<Item = String> {
     };
     let tail = process.tail_may_be_missing.then_some("the events after the last flush may be missing");
     let lost = (process.lost_events > 0).then(|| format!("lost {}", count(process.lost_events, "event")));
-    let budget = process.totals.as_ref().map(|totals| {
+    let budget = process.totals.as_ref().filter(|_| has_timeline).map(|totals| {
         let since = duration(totals.timeline_until);
         let covered = match process.ending {
             Ending::Clean | Ending::Aborted => "the whole run".into(),

@@ -1,7 +1,16 @@
 //! What a trace holds, whether to trust it, and where its time went.
 
+pub mod call_paths;
 pub mod caveats;
+pub mod classify;
+pub mod histogram;
+pub mod memory;
+pub mod metrics;
 pub mod open_regions;
+pub mod openmp;
+pub mod pop;
 pub mod profile;
+pub mod replay;
+pub mod samples;
 pub mod summary;
 pub mod words;

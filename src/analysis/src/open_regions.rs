@@ -1,6 +1,6 @@
 //! Where a thread was when its process died, or where it is now.
 
-use kymo_trace::{Ending, NameId, Peer, Process, Trace};
+use kymo_trace::{Ending, NameId, Peer, Process, Totals, Trace};
 use serde::Serialize;
 
 use crate::words::list;
@@ -48,12 +48,12 @@ impl<'a> OpenRegions<'a> {
         })
     }
 
-    /// Those of processes past their size budget, as of their last flush.
+    /// Those of processes that keep totals.
     pub(crate) fn in_totals(trace: &'a Trace) -> impl Iterator<Item = Self> {
         trace.processes.iter().filter(|process| process.ending != Ending::Clean).flat_map(move |process| {
-            process.totals.iter().flat_map(|totals| &totals.open).filter_map(move |(thread, depth, names)| {
+            process.totals.iter().flat_map(Totals::open).filter_map(move |(thread, names)| {
                 let open: Vec<_> = names.iter().rev().map(|&name| (name, None)).collect();
-                Self::of(trace, process, (*thread, None), *depth as usize, &open)
+                Self::of(trace, process, (thread, None), open.len(), &open)
             })
         })
     }

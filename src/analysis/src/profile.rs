@@ -1,11 +1,25 @@
-//! Calls and time by region, summed over all threads.
+//! Calls and time by region, by call path and by call site, and messages by pair of ranks, summed over all threads.
 
-use std::collections::HashMap;
+pub mod files;
+pub mod sites;
+pub mod threads;
 
-use kymo_format::nesting::Nesting;
-use kymo_format::totals::{Sums, Timer};
-use kymo_trace::{Closing, Consumer, Event, Process, Result, Thread, Trace, What};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use kymo_format::totals::chains::{Chains, Figures};
+use kymo_format::totals::{NO_RANK, ThreadSums};
+use kymo_trace::{NameId, Process, Result, Trace};
 use serde::Serialize;
+
+use self::files::{File, files};
+use self::sites::{Site, sites};
+use self::threads::{Sink, sum_in_parallel};
+use crate::call_paths::{self, CallPath};
+use crate::metrics::Counts;
+
+/// How many call paths are kept apart in all.
+const MOST_PATHS: usize = 1 << 18;
 
 #[derive(Serialize)]
 pub struct Profile<'a> {
@@ -14,99 +28,162 @@ pub struct Profile<'a> {
     pub thread_time_ns: u64,
     /// By falling exclusive time.
     pub regions: Vec<Region<'a>>,
-    /// Sample counts by function. No recorder takes samples.
-    pub samples: [(); 0],
+    /// The longest chain in `call_paths`.
+    pub callpath: u32,
+    pub call_paths: Vec<CallPath<'a>>,
+    pub sites: Vec<Site<'a>>,
+    /// By falling time.
+    pub files: Vec<File<'a>>,
+    /// By sender, and then by receiver.
+    pub comm_matrix: Vec<Pair>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Costs {
+    pub calls: u64,
+    pub inclusive_ns: u64,
+    pub exclusive_ns: u64,
+    /// To and from windows and files.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub bytes_out: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub bytes_in: u64,
+    /// Those of `calls` that have no events of their own.
+    #[serde(skip)]
+    pub folded_calls: u64,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
+}
+
+impl From<Figures> for Costs {
+    fn from(Figures { calls, inclusive, exclusive, folded, bytes_out, bytes_in, .. }: Figures) -> Self {
+        Self { calls, inclusive_ns: inclusive, exclusive_ns: exclusive, bytes_out, bytes_in, folded_calls: folded }
+    }
 }
 
 #[derive(Serialize)]
 pub struct Region<'a> {
     pub name: &'a str,
-    pub calls: u64,
-    pub inclusive_ns: u64,
-    pub exclusive_ns: u64,
+    /// Of a name with several, the first.
+    #[serde(skip)]
+    pub category: &'a str,
+    #[serde(flatten)]
+    pub costs: Costs,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
+    /// Whether later calls were not recorded, and their time went to their callers.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub throttled: bool,
+    /// For the caller to set, as it takes another reading.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub metrics: BTreeMap<&'a str, Counts>,
 }
 
-struct Summer<'a> {
-    trace: &'a Trace,
-    /// By name.
-    sums: Vec<Sums>,
-    /// Its table is as long as the names, so it passes from thread to thread.
-    spare: Nesting<Timer>,
+/// What one rank sent to another.
+#[derive(Serialize)]
+pub struct Pair {
+    pub from: u32,
+    pub to: u32,
+    pub messages: u64,
+    pub bytes: u64,
 }
 
-impl Consumer for Summer<'_> {
-    /// `None` for a thread whose process has summed its own regions.
-    type State = Option<Nesting<Timer>>;
+/// The sums of some threads.
+struct Pool<'a> {
+    /// For each name, the first with its text. Without it no call paths are wanted.
+    namesakes: Option<&'a [NameId]>,
+    lived_ns: u64,
+    by_name: Vec<Figures>,
+    paths: Chains,
+    /// Messages and bytes, by sender and receiver.
+    pairs: BTreeMap<(u32, u32), (u64, u64)>,
+}
 
-    fn enter(&mut self, thread: &Thread) -> Result<Self::State> {
-        Ok(self.trace.processes[thread.process].totals.is_none().then(|| std::mem::take(&mut self.spare)))
+impl Pool<'_> {
+    fn add_messages(&mut self, ranks: (u32, u32), (messages, bytes): (u64, u64)) {
+        let pair = self.pairs.entry(ranks).or_default();
+        *pair = (pair.0.saturating_add(messages), pair.1.saturating_add(bytes));
     }
 
-    fn batch(&mut self, open: &mut Self::State, events: &[Event]) -> Result<()> {
-        let Some(open) = open else { return Ok(()) };
-        for event in events {
-            match event.what {
-                What::Begin(name) | What::Complete { name, .. } => open.begin(name, Timer::at(event.time)),
-                // One inside another of its name may be no recursion but a task that ran at the same time.
-                What::End(_, Closing::Complete) => {
-                    let start = open.innermost_mut().map_or(event.time, |timer| timer.start);
-                    if let Some((name, sums)) = open.stop(event.time) {
-                        self.sums[name as usize].add(Sums { inclusive: event.time - start, ..sums });
-                    }
-                }
-                What::End(..) => {
-                    if let Some((name, sums)) = open.stop(event.time) {
-                        self.sums[name as usize].add(sums);
-                    }
-                }
-                What::Overlap { name, duration, .. } => self.sums[name as usize].add(Sums::leaf(duration)),
-                _ => {}
-            }
+    fn merge(mut self, other: Self) -> Self {
+        self.lived_ns = self.lived_ns.saturating_add(other.lived_ns);
+        self.by_name.iter_mut().zip(&other.by_name).for_each(|(figures, more)| figures.add(more));
+        self.paths.absorb(&other.paths.list(), |name| name);
+        other.pairs.into_iter().for_each(|(ranks, more)| self.add_messages(ranks, more));
+        self
+    }
+}
+
+impl Sink for Pool<'_> {
+    fn take(&mut self, process: &Process, ThreadSums { part, .. }: ThreadSums) -> Result<()> {
+        self.lived_ns = self.lived_ns.saturating_add(part.lived_ns);
+        part.chains.iter().for_each(|chain| self.by_name[chain.name as usize].add(&chain.figures.flat()));
+        if let Some(namesakes) = self.namesakes {
+            self.paths.absorb(&part.chains, |name| namesakes[name as usize]);
         }
-        Ok(())
-    }
-
-    fn leave(&mut self, open: Self::State) -> Result<()> {
-        self.spare = open.unwrap_or_default();
+        for (peer, traffic) in part.peers.iter().filter(|(peer, traffic)| *peer != NO_RANK && traffic.sent > 0) {
+            self.add_messages((process.task, *peer), (traffic.sent, traffic.bytes));
+        }
         Ok(())
     }
 }
 
 impl<'a> Profile<'a> {
+    /// Without call paths.
     pub fn of(trace: &'a Trace) -> Result<Self> {
-        let zeros = || vec![Sums::default(); trace.names.len()];
-        let summers = trace.read_in_parallel(|| Summer { trace, sums: zeros(), spare: Nesting::default() })?;
-        let from_timelines = summers.iter().flat_map(|summer| (0..).zip(summer.sums.iter().copied()));
-        let totals = trace.processes.iter().filter_map(|process| process.totals.as_ref());
-        let mut sums = zeros();
-        for (name, more) in from_timelines.chain(totals.flat_map(|totals| totals.regions.iter().copied())) {
-            sums[name as usize].add(more);
-        }
-        // One name may come in several categories.
-        let mut by_text = HashMap::<&str, (Sums, Option<&(String, u32)>)>::new();
-        for (name, more) in trace.names.iter().zip(sums).filter(|(_, sums)| sums.calls > 0) {
-            let (sums, location) = by_text.entry(&name.text).or_default();
-            sums.add(more);
+        Self::with_call_paths(trace, 0)
+    }
+
+    /// `longest` must be one that [`call_paths::longest`] gives.
+    pub fn with_call_paths(trace: &'a Trace, longest: u32) -> Result<Self> {
+        let namesakes = (longest > 1).then(|| call_paths::namesakes(trace.names.iter().map(|name| &name.text)));
+        let new_pool = || Pool {
+            namesakes: namesakes.as_deref(),
+            lived_ns: 0,
+            by_name: vec![Figures::default(); trace.names.len()],
+            paths: Chains::new(longest, MOST_PATHS),
+            pairs: BTreeMap::new(),
+        };
+        let all = sum_in_parallel(trace, longest, new_pool)?.into_iter().reduce(Pool::merge).unwrap_or_else(new_pool);
+        let called = || trace.names.iter().zip(all.by_name.iter().copied()).filter(|(_, figures)| figures.calls > 0);
+        // One name may come in several categories, and from several sites.
+        let mut by_text = HashMap::<&str, (Figures, &str, Option<&(String, u32)>)>::new();
+        for (name, more) in called() {
+            let (figures, _, location) =
+                by_text.entry(&name.text).or_insert((Figures::default(), &name.category, None));
+            figures.add(&more);
             *location = location.or(name.location.as_ref());
         }
-        let region = |(name, (Sums { calls, inclusive, exclusive }, location)): (_, (_, Option<&'a (String, u32)>))| {
+        let throttled: HashSet<_> =
+            trace.names.iter().filter(|name| name.is_throttled).map(|name| name.text.as_str()).collect();
+        let region = |(name, (figures, category, location)): (_, (Figures, _, Option<&'a (String, u32)>))| {
             let (file, line) = location.map(|(file, line)| (file.as_str(), *line)).unzip();
-            Region { name, calls, inclusive_ns: inclusive, exclusive_ns: exclusive, file, line }
-        };
-        let mut regions: Vec<Region<'_>> = by_text.into_iter().map(region).collect();
-        regions.sort_by_key(|region| (std::cmp::Reverse(region.exclusive_ns), region.name));
-        let life = |process: &Process| match &process.totals {
-            Some(totals) => totals.thread_time,
-            None => {
-                let lives = trace.threads[process.threads.clone()].iter().map(|thread| thread.end - thread.start);
-                lives.fold(0, u64::saturating_add)
+            Region {
+                name,
+                category,
+                costs: figures.into(),
+                file,
+                line,
+                throttled: throttled.contains(name),
+                metrics: BTreeMap::new(),
             }
         };
-        let thread_time_ns = trace.processes.iter().map(life).fold(0, u64::saturating_add);
-        Ok(Self { duration_ns: trace.duration, thread_time_ns, regions, samples: [] })
+        let mut regions: Vec<Region<'_>> = by_text.into_iter().map(region).collect();
+        regions.sort_by_key(|region| (Reverse(region.costs.exclusive_ns), region.name));
+        let pair = |(&(from, to), &(messages, bytes))| Pair { from, to, messages, bytes };
+        Ok(Self {
+            duration_ns: trace.duration,
+            thread_time_ns: all.lived_ns,
+            regions,
+            callpath: longest,
+            call_paths: call_paths::list(trace, &all.paths.list()),
+            sites: sites(called()),
+            files: files(called()),
+            comm_matrix: all.pairs.iter().map(pair).collect(),
+        })
     }
 }

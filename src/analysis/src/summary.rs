@@ -1,27 +1,49 @@
 //! What a trace holds, and whether to trust it.
 
+pub mod estimate;
+mod findings;
+pub mod header;
+
 use std::collections::BTreeMap;
 
-use kymo_trace::messages::{self, Matcher};
-use kymo_trace::{Closing, Consumer, Ending, Event, Format, NameId, Peer, Process, Result, Run, Thread, Trace, What};
+use kymo_format::measurement::Measurement;
+use kymo_trace::samples::SampledEvent;
+use kymo_trace::{Alignment, Ending, Format, NameId, Process, Result, Run, Trace};
 use serde::Serialize;
 
-use crate::caveats::{caveats, is_complete, missing_ranks};
+use self::estimate::Estimate;
+use self::findings::Findings;
+use self::header::HeaderFacts;
+use crate::caveats::{caveats, is_complete, is_profile_only, left_out_ranks, missing_ranks};
 use crate::open_regions::OpenRegions;
 
 #[derive(Serialize)]
 pub struct Summary<'a> {
     pub format: Format,
+    #[serde(flatten)]
+    pub header: Option<HeaderFacts<'a>>,
+    /// For the caller to set, as it takes another reading of the file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub md5: Option<String>,
     pub run: &'a Run,
     pub other_runs: &'a [Run],
+    pub measurement: Option<&'a Measurement>,
+    /// Whether the run was to keep no timeline.
+    pub profile_only: bool,
+    /// Only of such a run.
+    pub estimate: Option<Estimate<'a>>,
     /// In a job, only its ranks.
     pub processes: usize,
     pub other_processes: usize,
     pub ranks: u32,
     pub missing_ranks: Vec<u32>,
+    /// Those that the measurement did not ask to record.
+    pub left_out_ranks: Vec<u32>,
     pub threads: usize,
     pub events: u64,
     pub lost_events: u64,
+    pub sampled_events: &'a [SampledEvent],
+    pub lost_samples: u64,
     pub complete: bool,
     /// The input's own time at the start.
     pub origin_ns: i64,
@@ -29,7 +51,9 @@ pub struct Summary<'a> {
     pub messages: u64,
     pub unmatched_messages: u64,
     pub half_paused_messages: u64,
-    /// The events that the size budget kept out of the timeline, and from when.
+    pub messages_with_left_out_ranks: u64,
+    pub alignment: Option<&'a Alignment>,
+    /// The events that are in the profile alone, and from when the size budget kept them out of the timeline.
     pub omitted_events: u64,
     pub timeline_missing_from_ns: Option<u64>,
     /// How long threads waited for room in their rings.
@@ -60,6 +84,7 @@ pub struct ProcessFacts<'a> {
     pub host: &'a str,
     pub pid: u32,
     pub command: &'a [String],
+    pub facts: &'a BTreeMap<String, String>,
     pub clock: &'a str,
     pub ending: Ending,
     pub threads: usize,
@@ -69,13 +94,7 @@ pub struct ProcessFacts<'a> {
 
 impl<'a> Summary<'a> {
     pub fn of(trace: &'a Trace) -> Result<Self> {
-        let checker = || Checker { trace, findings: Findings::default() };
-        let (checkers, matchers): (Vec<_>, Vec<_>) =
-            trace.read_in_parallel(|| (checker(), Matcher::new(trace)))?.into_iter().unzip();
-        let tally = messages::pair(trace, matchers, |_| Ok(()))?;
-        let mut findings = checkers.into_iter().fold(Findings::default(), |all, checker| all.merge(checker.findings));
-        findings.open_regions.extend(OpenRegions::in_totals(trace));
-        findings.open_regions.sort_by_key(|open| (open.process, open.thread));
+        let (findings, profile_only) = (Findings::of(trace)?, is_profile_only(trace));
         let name = |(id, counts): (NameId, Unpaired<'a>)| Unpaired { name: &trace.names[id as usize].text, ..counts };
         let unpaired: Vec<_> = findings.unpaired.into_iter().map(name).collect();
 
@@ -85,23 +104,33 @@ impl<'a> Summary<'a> {
         let totals = trace.processes.iter().filter_map(|process| process.totals.as_ref());
         Ok(Self {
             format: trace.format,
+            header: trace.paraver().map(|records| HeaderFacts::of(&records.header)),
+            md5: None,
             origin_ns: trace.origin,
             run: &trace.run,
             other_runs: &trace.other_runs,
+            measurement: trace.measurement.as_ref(),
+            profile_only,
+            estimate: if profile_only { Estimate::of(trace)? } else { None },
             processes,
             other_processes: trace.processes.len() - processes,
             ranks: trace.ranks,
             missing_ranks: missing_ranks(trace).collect(),
+            left_out_ranks: left_out_ranks(trace),
             threads: trace.processes.iter().map(thread_count).sum(),
             events: sum(|process| process.events),
             lost_events: sum(|process| process.lost_events),
+            sampled_events: &trace.samples.events,
+            lost_samples: trace.samples.lost,
             complete: is_complete(trace),
             duration_ns: trace.duration,
-            messages: tally.matched,
-            unmatched_messages: tally.unmatched,
-            half_paused_messages: tally.half_paused,
+            messages: findings.messages.matched,
+            unmatched_messages: findings.messages.unmatched,
+            half_paused_messages: findings.messages.half_paused,
+            messages_with_left_out_ranks: findings.with_left_out_ranks,
+            alignment: trace.alignment.as_ref(),
             omitted_events: sum(|process| process.totals.as_ref().map_or(0, |totals| totals.omitted_events)),
-            timeline_missing_from_ns: totals.map(|totals| totals.timeline_until).min(),
+            timeline_missing_from_ns: totals.map(|totals| totals.timeline_until).min().filter(|_| !profile_only),
             stalled_ns: findings.stalled_ns,
             bad_names: findings.bad_names,
             escaped_names: trace.names.iter().filter(|name| name.escaped).count(),
@@ -115,7 +144,7 @@ impl<'a> Summary<'a> {
     }
 }
 
-/// Past the size budget, new threads are only counted.
+/// Without a timeline, new threads are only counted.
 fn thread_count(process: &Process) -> usize {
     process.threads.len().max(process.totals.as_ref().map_or(0, |totals| totals.threads as usize))
 }
@@ -129,94 +158,12 @@ impl<'a> ProcessFacts<'a> {
             host,
             pid,
             command,
+            facts: &process.facts,
             clock,
             ending,
             threads: thread_count(process),
             events,
             lost_events,
         }
-    }
-}
-
-#[derive(Default)]
-struct Findings<'a> {
-    stalled_ns: u64,
-    bad_names: u64,
-    unpaired: BTreeMap<NameId, Unpaired<'a>>,
-    open_regions: Vec<OpenRegions<'a>>,
-}
-
-impl Findings<'_> {
-    fn merge(mut self, mut other: Self) -> Self {
-        self.stalled_ns = self.stalled_ns.saturating_add(other.stalled_ns);
-        self.bad_names += other.bad_names;
-        self.open_regions.append(&mut other.open_regions);
-        for (name, more) in other.unpaired {
-            let counts = self.unpaired.entry(name).or_default();
-            counts.ends_without_begin += more.ends_without_begin;
-            counts.begins_without_end += more.begins_without_end;
-        }
-        self
-    }
-}
-
-struct Checker<'a> {
-    trace: &'a Trace,
-    findings: Findings<'a>,
-}
-
-struct Watch {
-    thread: Thread,
-    depth: usize,
-    /// The peer of the open call, and that call's depth.
-    peer: Option<(usize, Peer)>,
-    /// Innermost first.
-    interrupted: Vec<(NameId, Option<Peer>)>,
-    /// After damage, an end without a begin is not the program's fault.
-    had_gap: bool,
-}
-
-impl Consumer for Checker<'_> {
-    type State = Watch;
-
-    fn enter(&mut self, thread: &Thread) -> Result<Watch> {
-        Ok(Watch { thread: *thread, depth: 0, peer: None, interrupted: Vec::new(), had_gap: false })
-    }
-
-    fn batch(&mut self, watch: &mut Watch, events: &[Event]) -> Result<()> {
-        let findings = &mut self.findings;
-        for event in events {
-            match event.what {
-                What::Begin(_) | What::Complete { .. } => watch.depth += 1,
-                What::Peer(peer) => watch.peer = Some((watch.depth, peer)),
-                What::End(name, closing) => {
-                    let peer = watch.peer.take_if(|(depth, _)| *depth == watch.depth).map(|(_, peer)| peer);
-                    watch.depth -= 1;
-                    match closing {
-                        Closing::Crossed | Closing::Unended => {
-                            findings.unpaired.entry(name).or_default().begins_without_end += 1;
-                        }
-                        Closing::Interrupted => watch.interrupted.push((name, peer)),
-                        _ => {}
-                    }
-                }
-                What::StrayEnd(name) if !watch.had_gap => {
-                    findings.unpaired.entry(name).or_default().ends_without_begin += 1;
-                }
-                What::Gap => watch.had_gap = !self.trace.processes[watch.thread.process].damage.is_empty(),
-                What::Stall(duration) => findings.stalled_ns = findings.stalled_ns.saturating_add(duration),
-                What::BadName => findings.bad_names += 1,
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    fn leave(&mut self, Watch { thread, interrupted, .. }: Watch) -> Result<()> {
-        let (process, name) =
-            (&self.trace.processes[thread.process], self.trace.thread_identities[thread.index].name());
-        let open = OpenRegions::of(self.trace, process, (thread.number, name), interrupted.len(), &interrupted);
-        self.findings.open_regions.extend(open);
-        Ok(())
     }
 }

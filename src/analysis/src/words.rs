@@ -14,11 +14,21 @@ pub fn count(number: u64, noun: &str) -> String {
 
 /// With at least three digits, in the unit that suits it.
 pub fn duration(ns: u64) -> String {
-    let Some((unit, size)) = [("s", 1e9), ("ms", 1e6), ("us", 1e3)].into_iter().find(|(_, size)| ns as f64 >= *size)
-    else {
-        return format!("{ns} ns");
-    };
-    let value = ns as f64 / size;
+    in_units(ns, &["ns", "us", "ms", "s"])
+}
+
+/// The same for bytes.
+pub fn size(bytes: u64) -> String {
+    in_units(bytes, &["B", "kB", "MB", "GB", "TB"])
+}
+
+/// Each unit is a thousand times the one before.
+fn in_units(number: u64, units: &[&str]) -> String {
+    let steps = (number.checked_ilog(1000).unwrap_or(0) as usize).min(units.len() - 1);
+    let (value, unit) = (number as f64 / 1e3f64.powi(steps as i32), units[steps]);
+    if steps == 0 {
+        return format!("{number} {unit}");
+    }
     format!("{value:.*} {unit}", 2usize.saturating_sub(value.log10() as usize))
 }
 

@@ -1,15 +1,24 @@
 //! The `kymo` command: arguments, progress and messages.
 
 mod carried;
+mod chop;
+mod classify;
+mod histogram;
+mod idealise;
+mod input;
+mod pop;
 mod progress;
 mod reading;
 mod recording;
+mod results;
 mod signals;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
+
+use crate::progress::Bar;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -27,17 +36,41 @@ enum Command {
     Recording(recording::Command),
     #[command(flatten)]
     Reading(reading::Command),
+    /// Cut a trace to its region of interest, a time range, a region or some ranks
+    Chop(chop::Arguments),
+    /// Replay a trace on an ideal network, or on another one
+    Idealise(idealise::Arguments),
+    /// Give the POP efficiencies of one run, or of a scaling series
+    Pop(pop::Arguments),
+    /// Tabulate time and counts for each thread
+    Histogram(histogram::Arguments),
+    /// Sum the samples that kymo or perf took into classes of your choice
+    Classify(classify::Arguments),
 }
 
-/// Writes one line to stderr. If that fails, there is nowhere left to say so.
+/// Writes one line to stderr.
 fn say(message: &str) {
-    let _ = writeln!(io::stderr(), "kymo: {}", kymo_analysis::words::one_line(message));
+    kymo_launch::say(kymo_analysis::words::one_line(message));
+}
+
+/// Runs a command that reads traces.
+fn with_progress(serve: impl FnOnce(&Arc<Bar>) -> Result<(), Failure>) -> Result<ExitCode, Failure> {
+    signals::end_quietly_on_closed_pipe()?;
+    let bar = Arc::new(Bar::new());
+    let outcome = serve(&bar);
+    bar.clear();
+    outcome.map(|()| ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
+    let outcome = match Arguments::parse_from(recording::with_values_joined(std::env::args_os())).command {
         Command::Recording(command) => recording::execute(command),
-        Command::Reading(command) => reading::execute(command),
+        Command::Reading(command) => with_progress(|bar| reading::serve(command, bar)),
+        Command::Chop(arguments) => with_progress(|bar| chop::serve(arguments, bar)),
+        Command::Idealise(arguments) => with_progress(|bar| idealise::serve(arguments, bar)),
+        Command::Pop(arguments) => with_progress(|bar| pop::serve(arguments, bar)),
+        Command::Histogram(arguments) => with_progress(|bar| histogram::serve(arguments, bar)),
+        Command::Classify(arguments) => with_progress(|bar| classify::serve(arguments, bar)),
     };
     outcome.unwrap_or_else(|failure| {
         say(&failure.to_string());

@@ -1,12 +1,18 @@
 //! The commands that start a program or look after its files.
 
+mod flags;
+mod measurement;
+mod showing;
+mod words;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use kymo_launch::{Request, recover, remove, run};
-use kymo_measurement::settings::{MaxSize, OnFull};
+use kymo_launch::{Request, compile, recover, remove, run};
 
+use self::flags::Flags;
+pub use self::words::with_values_joined;
 use crate::Failure;
 use crate::carried::PAYLOAD;
 
@@ -17,25 +23,41 @@ pub enum Command {
         /// The trace directory [default: $KYMO_OUTPUT, or a new kymo-<program>-<run>]
         #[arg(short, long, value_name = "DIR")]
         output: Option<PathBuf>,
-        /// What a thread does when it records faster than the trace is written [default: wait]
-        #[arg(long, value_name = "wait|drop")]
-        on_full: Option<OnFull>,
-        /// Stop the timeline at this size, such as 500MB, and keep only the profile from then on
-        #[arg(long, value_name = "SIZE")]
-        max_size: Option<MaxSize>,
+        /// A measurement or its file [default: $KYMO_MEASUREMENT, the selected one, or `default`]
+        #[arg(short, long, value_name = "NAME|FILE")]
+        measurement: Option<String>,
         /// The program and its arguments
         #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
         command: Vec<OsString>,
+        #[command(flatten)]
+        flags: Flags,
     },
+    /// Compile or link with the flags that the measurement needs
+    Cc {
+        /// A measurement or its file [default: $KYMO_MEASUREMENT, the selected one, or `default`]
+        #[arg(short, long, value_name = "NAME|FILE")]
+        measurement: Option<String>,
+        /// The compiler and its arguments
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true, value_name = "COMPILER")]
+        command: Vec<OsString>,
+        #[command(flatten)]
+        flags: Flags,
+    },
+    /// Create, change and select named sets of choices about what to record
+    #[command(subcommand)]
+    Measurement(measurement::Command),
     /// Fold what killed processes left in their rings into their databases
     Recover {
         /// A trace directory, or one database
         trace: PathBuf,
     },
-    /// Delete a trace, and its rings on this node
+    /// Delete a kymo trace with its rings on this node, or a .prv or .dim with its .pcf and .row
     Remove {
-        /// A trace directory, or one database
+        /// A trace directory, one database, or a .prv, .prv.gz or .dim file
         trace: PathBuf,
+        /// Succeed if there is no such trace
+        #[arg(long)]
+        missing_ok: bool,
     },
     /// Lay out bin/, include/ and lib/
     Install {
@@ -47,11 +69,15 @@ pub enum Command {
 
 pub fn execute(command: Command) -> Result<ExitCode, Failure> {
     match command {
-        Command::Run { output, on_full, max_size, command } => {
-            return Ok(run(&PAYLOAD, &Request { command, output, on_full, max_size }));
+        Command::Run { output, measurement, command, flags: Flags(flags) } => {
+            return Ok(run(&PAYLOAD, &Request { command, output, measurement, flags }));
         }
+        Command::Cc { measurement, command, flags: Flags(flags) } => {
+            return Ok(compile(&PAYLOAD, &Request { command, output: None, measurement, flags }));
+        }
+        Command::Measurement(command) => return measurement::execute(command),
         Command::Recover { trace } => recover(&trace)?,
-        Command::Remove { trace } => remove(&trace)?,
+        Command::Remove { trace, missing_ok } => remove(&trace, missing_ok)?,
         Command::Install { prefix } => PAYLOAD.install(&prefix)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -8,6 +8,7 @@ use kymo_trace::{Closing, Consumer, Event, Id, Name, NameId, Phase, Process, Res
 use serde_json::{Map, Value, json};
 
 use crate::draft::Drafts;
+use crate::dump::amounts;
 use crate::json;
 use crate::output::Output;
 use crate::text::{Piece, put};
@@ -91,6 +92,8 @@ struct Tracks {
     /// The pid and tid keys of the thread's own track, and of each of its lanes.
     own: String,
     lanes: Vec<String>,
+    /// For the end of the open call.
+    amounts: Vec<(&'static str, u64)>,
 }
 
 impl Writer<'_> {
@@ -170,11 +173,21 @@ impl Writer<'_> {
                 self.open(name, if value.is_finite() { Phase::Counter } else { Phase::Instant }, time, own);
                 extra = Some(("value", json::float(value)));
             }
-            _ => return,
+            other => return tracks.amounts.extend(amounts(other)),
         }
-        if event.arguments.is_some() || extra.is_some() {
+        if let What::Begin(name) = event.what
+            && let name = &self.trace.names[name as usize]
+            && name.is_io()
+        {
+            extra = Some(("path", name.path.as_str().into()));
+        }
+        let has_amounts = !tracks.amounts.is_empty() && matches!(event.what, What::End(..));
+        if event.arguments.is_some() || extra.is_some() || has_amounts {
             let mut arguments: Map<_, _> = json::object(event.arguments.as_ref());
             arguments.extend(extra.map(|(key, value)| (key.into(), value)));
+            if has_amounts {
+                arguments.extend(tracks.amounts.drain(..).map(|(key, amount)| (key.into(), amount.into())));
+            }
             put!(&mut self.output.block, r#","args":"#, Value::from(arguments).to_string().as_str());
         }
         put!(&mut self.output.block, "}");
@@ -200,6 +213,7 @@ impl Consumer for Writer<'_> {
             own: self.new_track(thread.task, thread.number, &label),
             label,
             lanes: Vec::new(),
+            amounts: Vec::new(),
         })
     }
 

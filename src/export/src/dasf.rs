@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use kymo_format::dasf::{self, Id};
+use kymo_format::dasf::{self, ArgumentMap, Id};
+use kymo_format::general::Value;
 use kymo_trace::arguments::Arguments;
 use kymo_trace::{At, Closing, Consumer, Event, Given, Identity, Phase, Result, Scope, Thread, Trace, What};
 
 use crate::draft::Drafts;
+use crate::dump::amounts;
 use crate::output::Output;
 
 /// DASF's default, which its reader assumes.
@@ -48,8 +50,8 @@ fn borrowed<'a>(id: &'a Id<'_>) -> Id<'a> {
 }
 
 impl<'a> Consumer for Writer<'a> {
-    /// The ids of the process and the thread.
-    type State = [Id<'a>; 2];
+    /// The ids of the process and the thread, and the arguments for the end of the open call.
+    type State = ([Id<'a>; 2], ArgumentMap);
     const WANTS_ARGUMENTS: bool = true;
 
     fn enter(&mut self, thread: &Thread) -> Result<Self::State> {
@@ -63,13 +65,14 @@ impl<'a> Consumer for Writer<'a> {
             && takes(&mut trace.processes.iter().rev().map(|process| &process.identity), thread.task);
         let number_is_taken = own.given.is_none()
             && takes(&mut trace.thread_identities[process.threads.clone()].iter().rev(), thread.number);
-        Ok([
+        let ids = [
             id(&process.identity, thread.task, "process", task_is_taken),
             id(own, thread.number, "thread", number_is_taken),
-        ])
+        ];
+        Ok((ids, ArgumentMap::new()))
     }
 
-    fn batch(&mut self, [process, thread]: &mut Self::State, events: &[Event]) -> Result<()> {
+    fn batch(&mut self, ([process, thread], call): &mut Self::State, events: &[Event]) -> Result<()> {
         for event in events {
             let (mut scope, mut id, mut duration_ns, mut value) = (Scope::Thread, None, 0, 0.0);
             let (name, phase) = match event.what {
@@ -93,14 +96,24 @@ impl<'a> Consumer for Writer<'a> {
                     });
                     (name, phase)
                 }
-                _ => continue,
+                other => {
+                    for (key, amount) in amounts(other) {
+                        call.push(key.as_bytes(), &Value::Integer(amount.try_into().unwrap_or(i64::MAX)));
+                    }
+                    continue;
+                }
             };
             let repair = match event.what {
                 What::End(_, closing) if closing.is_repair() => serde_json::json!(closing).as_str().map(String::from),
                 What::StrayEnd(_) | What::OrphanEnd(_) => Some("end without a begin".into()),
                 _ => None,
             };
+            let has_amounts = phase == Phase::End && !call.bytes().is_empty();
+            if let Some(repair) = repair.as_ref().filter(|_| has_amounts) {
+                call.push(b"repaired", &Value::Text(repair.as_bytes().into()));
+            }
             let marked = repair.map(|repair| Arguments::with(event.arguments.as_ref(), "repaired", &repair));
+            let own = marked.as_ref().or(event.arguments.as_ref()).map_or(&[][..], Arguments::packed);
             let record = dasf::Event {
                 name: self.trace.names[name as usize].text.as_str().into(),
                 phase,
@@ -111,10 +124,13 @@ impl<'a> Consumer for Writer<'a> {
                 value,
                 process: borrowed(process),
                 thread: borrowed(thread),
-                arguments: marked.as_ref().or(event.arguments.as_ref()).map_or(&[][..], Arguments::packed).into(),
+                arguments: if has_amounts { call.bytes() } else { own }.into(),
             };
             self.body.clear();
             record.encode(&mut self.body);
+            if has_amounts {
+                call.clear();
+            }
             dasf::frame(&self.body, PREFIX_BYTES, &mut self.output.block).at(self.path)?;
             self.output.pass_on()?;
         }

@@ -1,5 +1,7 @@
 //! An output is written under a temporary name and renamed, so a failure leaves no part of it and harms no old file.
 
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -8,9 +10,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use kymo_trace::{At, Error, Result, Trace};
 
 /// Every draft, and every directory made for drafts, that is not yet committed.
-static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static UNFINISHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
-fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+fn unfinished() -> MutexGuard<'static, BTreeSet<PathBuf>> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -21,7 +23,8 @@ fn remove(path: &Path) {
 /// Removes all that is unfinished, and lets nothing more be started or committed until `end` has ended the process.
 pub fn abandon_all(end: impl FnOnce()) {
     let unfinished = unfinished();
-    unfinished.iter().rev().for_each(|path| remove(path));
+    let (directories, files): (Vec<_>, Vec<_>) = unfinished.iter().partition(|path| path.is_dir());
+    files.into_iter().chain(directories).for_each(|path| remove(path));
     end();
 }
 
@@ -30,13 +33,22 @@ struct Provisional(PathBuf);
 
 impl Drop for Provisional {
     fn drop(&mut self) {
-        unfinished().extract_if(.., |path| *path == self.0).for_each(|path| remove(&path));
+        let mut unfinished = unfinished();
+        if unfinished.remove(&self.0) {
+            remove(&self.0);
+        }
     }
+}
+
+/// The real paths of the files that a trace was read from.
+pub(crate) fn inputs(trace: &Trace) -> HashSet<PathBuf> {
+    trace.files.iter().filter_map(|path| fs::canonicalize(path).ok()).collect()
 }
 
 /// The files of one output, which appear together.
 pub struct Drafts<'a> {
     trace: &'a Trace,
+    inputs: OnceCell<HashSet<PathBuf>>,
     /// Each with its final path.
     files: Vec<(Provisional, PathBuf)>,
     directory: Option<Provisional>,
@@ -44,7 +56,7 @@ pub struct Drafts<'a> {
 
 impl<'a> Drafts<'a> {
     pub fn new(trace: &'a Trace) -> Self {
-        Self { trace, files: Vec::new(), directory: None }
+        Self { trace, inputs: OnceCell::new(), files: Vec::new(), directory: None }
     }
 
     /// For files in `directory`, which is made if need be.
@@ -53,7 +65,7 @@ impl<'a> Drafts<'a> {
         if !directory.is_dir() {
             let mut unfinished = unfinished();
             fs::create_dir(directory).at(directory)?;
-            unfinished.push(directory.into());
+            unfinished.insert(directory.into());
             drafts.directory = Some(Provisional(directory.into()));
         }
         Ok(drafts)
@@ -67,8 +79,7 @@ impl<'a> Drafts<'a> {
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             return Err(Error::new(path, "it exists and is not a regular file"));
         }
-        let is_target = |input: &PathBuf| fs::canonicalize(input).is_ok_and(|input| input == target);
-        if existing.is_some() && self.trace.files.iter().any(is_target) {
+        if existing.is_some() && self.inputs.get_or_init(|| inputs(self.trace)).contains(&target) {
             return Err(Error::new(path, "it is part of the trace, which is never changed"));
         }
         let permissions = existing.map_or(Permissions::from_mode(0o666), |existing| existing.permissions());
@@ -77,7 +88,7 @@ impl<'a> Drafts<'a> {
         let draft = tempfile::Builder::new().prefix(".kymo-draft-").permissions(permissions).tempfile_in(directory);
         // The library's message would name the temporary file.
         let (file, temporary) = draft.map_err(|error| error.kind()).at(path)?.keep().at(path)?;
-        unfinished.push(temporary.clone());
+        unfinished.insert(temporary.clone());
         self.files.push((Provisional(temporary.clone()), target));
         Ok((file, temporary))
     }
@@ -87,8 +98,9 @@ impl<'a> Drafts<'a> {
         for (draft, target) in &self.files {
             fs::rename(&draft.0, target).at(target)?;
         }
-        let own: Vec<_> = self.files.iter().map(|(draft, _)| draft).chain(&self.directory).collect();
-        unfinished.retain(|path| own.iter().all(|own| own.0 != *path));
+        for own in self.files.iter().map(|(draft, _)| draft).chain(&self.directory) {
+            unfinished.remove(&own.0);
+        }
         Ok(())
     }
 }

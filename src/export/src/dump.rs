@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::path::Path;
 
-use kymo_trace::{Closing, Consumer, Event, Name, NameId, Peer, Phase, Result, Thread, Trace, Transfer, What};
+use kymo_format::site::Symbol;
+use kymo_trace::{Closing, Consumer, Event, Moved, Name, NameId, Peer, Phase, Result, Thread, Trace, Transfer, What};
 use serde_json::{Map, Value, json};
 
 use crate::json;
@@ -18,11 +19,33 @@ pub fn write(trace: &Trace, with_marks: bool, stream: impl Write + Send + 'stati
     dumper.output.finish()
 }
 
+/// The arguments that a call's end gets for its count, or for the data that it moved.
+pub(crate) fn amounts(what: What) -> impl Iterator<Item = (&'static str, u64)> {
+    let amounts = match what {
+        What::Repeated(calls) => [Some(("calls", calls)), None, None],
+        What::Moved(Moved { sent, received, route }) => [
+            Some(("bytes_sent", sent)),
+            Some(("bytes_received", received)),
+            route.map(|(_, rank)| ("peer", rank.into())),
+        ],
+        _ => [None; 3],
+    };
+    amounts.into_iter().flatten()
+}
+
 /// The value of the key `name`, and the other keys that the name decides.
 fn name_keys(name: &Name) -> String {
     let mut keys = json::string(&name.text);
     if !name.category.is_empty() && !name.is_mpi() {
         keys += &format!(r#","category":{}"#, json::string(&name.category));
+    }
+    if let Some(Symbol { site, function, file, line, .. }) = name.symbol.as_ref().filter(|_| name.is_mpi()) {
+        let caller =
+            json!({"function": function, "file": file, "line": line, "module": site.module, "address": site.address});
+        keys += &format!(r#","caller":{caller}"#);
+    }
+    if name.is_io() {
+        keys += &format!(r#","path":{}"#, json::string(&name.path));
     }
     if let Some((file, line)) = &name.location {
         keys += &format!(r#","file":{},"line":{line}"#, json::string(file));
@@ -68,6 +91,9 @@ impl Lines {
                 ("bytes_received".into(), call.received.into()),
                 ("root".into(), call.is_root.into()),
             ]),
+            What::Repeated(_) | What::Moved(_) => {
+                self.arguments.extend(amounts(what).map(|(key, amount)| (key.into(), amount.into())));
+            }
             What::Peer(_) | What::Send(_) | What::Receive(_) => {}
             _ => return false,
         }

@@ -53,6 +53,12 @@ pub mod kind {
     pub const BEGIN_WITH_ARGUMENTS: u8 = 17;
     /// An event of any phase, as [`crate::general`] describes.
     pub const GENERAL: u8 = 18;
+    /// Count: the open region stands for this many calls, such as polls that found nothing.
+    pub const REPEATED: u8 = 19;
+    /// Bytes out, bytes in (communicator, peer): the open call moved data with no partner call, to a window or a file.
+    pub const MOVED: u8 = 20;
+    /// Ring only: a shape and two values, as [`crate::numbers`] describes.
+    pub const NUMBERS: u8 = 21;
 }
 
 /// The peer or tag of a wildcard receive.
@@ -131,4 +137,18 @@ pub const fn from_float(value: f64) -> u64 {
 
 pub const fn to_float(field: u64) -> f64 {
     f64::from_bits(field.swap_bytes())
+}
+
+/// The whole number that a field of [`from_float`] holds. It takes no floating-point operation, which could trap.
+pub const fn to_count(field: u64) -> u64 {
+    let bits = field.swap_bytes();
+    match (bits >> 52).checked_sub(1023) {
+        Some(exponent @ 0..64) => (bits << 11 | 1 << 63) >> (63 - exponent),
+        _ => 0,
+    }
+}
+
+/// The field of a whole number. Up to 2⁵³ the conversion is exact, and so can't trap.
+pub fn from_count(count: u64) -> u64 {
+    from_float(count.min(1 << 53) as f64)
 }

@@ -3,19 +3,25 @@
 //! An event starts as words in a [`ring`], is [`pack`]ed into a chunk, and is stored as a [`record`] of a database.
 //! Readers [`scan`] the records, [`fold`] in what a [`ring_file`] still holds, and [`unpack`] the chunks.
 
+pub mod category;
 pub mod dasf;
 pub mod event;
 pub mod fold;
 pub mod general;
+pub mod measurement;
 pub mod members;
+pub mod memory;
 pub mod nesting;
+pub mod numbers;
 pub mod owner;
 pub mod pack;
 pub mod paths;
 pub mod record;
 pub mod ring;
 pub mod ring_file;
+pub mod samples;
 pub mod scan;
+pub mod site;
 pub mod totals;
 pub mod unpack;
 

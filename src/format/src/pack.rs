@@ -4,10 +4,14 @@
 //! since the previous event), a varint of the other ticks if "long", and then: for a begin or an instant its name;
 //! for the end of the chunk's innermost begin nothing; for an extended event its kind, field count and fields.
 
+mod put;
+
 use std::sync::atomic::Ordering::Relaxed;
 
+use self::put::{put_extended, put_message, put_numbers, put_time, put_varint, window};
 use crate::Malformed;
 use crate::event::{Head, kind, op};
+use crate::numbers::Shapes;
 use crate::record::{Chunk, ClockPair, Record};
 use crate::ring::{AtomicU64, Mark, Ring, prefetch};
 
@@ -25,6 +29,10 @@ const WINDOW_WORDS: usize = 63;
 const SHORT_FIELDS: usize = 16;
 /// How far ahead words are prefetched.
 const WORDS_AHEAD: usize = 256;
+
+const NUMBERS: Head = Head::extended(kind::NUMBERS, 3);
+const SENT: Head = Head::extended(kind::SENT, 1);
+const RECEIVED: Head = Head::extended(kind::RECEIVED, 1);
 
 /// A chunk, and what goes with it.
 pub struct Packed<'a> {
@@ -52,6 +60,7 @@ pub struct Packer {
     /// The heads that would end the regions begun in this chunk, over a window's worth that no head equals.
     open: Box<[u64]>,
     depth: usize,
+    shapes: Shapes,
 }
 
 impl Default for Packer {
@@ -59,7 +68,13 @@ impl Default for Packer {
         let words = CHUNK_WORDS as usize + MAX_FIELDS + 512;
         let mut open = vec![0; words];
         open[..=WINDOW_WORDS].fill(u64::MAX);
-        Self { bytes: vec![0; words * MAX_BYTES_PER_WORD].into(), length: 0, open: open.into(), depth: 0 }
+        Self {
+            bytes: vec![0; words * MAX_BYTES_PER_WORD].into(),
+            length: 0,
+            open: open.into(),
+            depth: 0,
+            shapes: Shapes::default(),
+        }
     }
 }
 
@@ -71,6 +86,7 @@ impl Packer {
             return Err(Malformed("a ring's positions contradict each other"));
         }
         (self.length, self.depth) = (0, WINDOW_WORDS);
+        self.shapes.clear();
         let stop = end.min(from.position.saturating_add(CHUNK_WORDS));
         let mut mark = from;
         let (mut first_ticks, mut clock, mut count, mut kinds) = (None, None, 0, 0u64);
@@ -78,6 +94,7 @@ impl Packer {
             // The first event takes the general way, which sets the chunk's time. So do ticks that could wrap around.
             if first_ticks.is_some() && mark.last_ticks < u64::MAX - (CHUNK_WORDS << SHORT_BITS) {
                 let packed = self.pack_common(ring.stretch(mark.position, stop), &mut mark);
+                let packed = packed + self.pack_numbers(ring.stretch(mark.position, stop), &mut mark, &mut kinds);
                 count += packed + self.pack_mixed(ring.stretch(mark.position, stop), &mut mark, &mut kinds);
                 if mark.position == stop {
                     break;
@@ -104,7 +121,7 @@ impl Packer {
                     let previous = if first_ticks.is_some() { mark.last_ticks } else { *first_ticks.insert(ticks) };
                     mark.last_ticks = ticks;
                     self.pack_any(head, ticks - previous, field);
-                    count += u64::from(head.is_counted());
+                    count += u64::from(head.is_counted() || head == NUMBERS);
                     kinds |= extended.map_or(0, |kind| 1 << (kind % 64));
                 }
             }
@@ -132,7 +149,7 @@ impl Packer {
         for window in words.chunks(WINDOW_WORDS) {
             // The words are in the writer's cache, too far off to wait for line by line.
             (0..8).for_each(|line| prefetch(window.as_ptr(), WORDS_AHEAD + 8 * line));
-            let out: &mut [u8; 264] = self.bytes[self.length..].first_chunk_mut().expect("sized for a whole chunk");
+            let out = self::window(&mut self.bytes, self.length);
             // A window can't go further up or down the stack than it has words.
             let bottom = depth - WINDOW_WORDS;
             let open: &mut [u64; 256] = self.open[bottom..].first_chunk_mut().expect("sized for a whole chunk");
@@ -174,25 +191,52 @@ impl Packer {
         packed
     }
 
-    /// Packs short records of most kinds, up to one of another kind or to a stretch that `pack_common` does better.
+    /// Packs events with numbers, up to the first record that is anything else.
+    #[inline(never)]
+    fn pack_numbers(&mut self, words: &[AtomicU64], mark: &mut Mark, kinds: &mut u64) -> u64 {
+        let (bytes, open, shapes, clock_ticks) =
+            (&mut *self.bytes, &mut *self.open, &mut self.shapes, mark.clock_ticks);
+        let (mut length, mut depth, mut last_ticks, mut count) = (self.length, self.depth, mark.last_ticks, 0);
+        for record in words.as_chunks::<4>().0 {
+            prefetch(record.as_ptr(), WORDS_AHEAD);
+            let [word, shape, first, second] = record.each_ref().map(|word| word.load(Relaxed));
+            if Head(word as u32) != NUMBERS {
+                break;
+            }
+            let (ticks, out) = (clock_ticks.wrapping_add(word >> 32).max(last_ticks), window(bytes, length));
+            length +=
+                usize::from(put_numbers(out, ticks - last_ticks, [shape, first, second], shapes, open, &mut depth));
+            (last_ticks, count) = (ticks, count + 1);
+        }
+        (self.length, self.depth, mark.last_ticks) = (length, depth, last_ticks);
+        mark.position += 4 * count;
+        *kinds |= u64::from(count > 0) << kind::NUMBERS;
+        count
+    }
+
+    /// Packs short records of most kinds, up to one of another kind or to a stretch that another loop does better.
     #[inline(never)]
     fn pack_mixed(&mut self, words: &[AtomicU64], mark: &mut Mark, kinds: &mut u64) -> u64 {
         const BEGIN: Head = Head::extended(kind::BEGIN_WITH_PEER, 4);
-        const SENT: Head = Head::extended(kind::SENT, 1);
-        const RECEIVED: Head = Head::extended(kind::RECEIVED, 1);
         let (bytes, open, clock_ticks) = (&mut *self.bytes, &mut *self.open, mark.clock_ticks);
         let (mut length, mut depth, mut last_ticks) = (self.length, self.depth, mark.last_ticks);
-        let (mut rest, mut count, mut seen, mut plain_begins) = (words, 0, 0, 0);
+        let (mut rest, mut count, mut seen, mut plain_begins, mut numbers) = (words, 0, 0, 0, 0);
         while let [word, tail @ ..] = rest {
             prefetch(word, WORDS_AHEAD);
             let word = word.load(Relaxed);
             let head = Head(word as u32);
             let ticks = clock_ticks.wrapping_add(word >> 32).max(last_ticks);
-            let out: &mut [u8; 264] = bytes[length..].first_chunk_mut().expect("sized for a whole chunk");
+            let out = window(bytes, length);
             // The usual shapes have arms of their own, in which the loop over their fields unrolls.
             let (used, fields) = if u64::from(head.0) == open[depth] {
                 (depth, count) = (depth - 1, count + 1);
                 (put_time(out, op::END, ticks - last_ticks), 0)
+            } else if let (BEGIN, Some(call)) = (head, tail.first_chunk())
+                && let Some((used, kind, end_ticks)) = put_message(out, call, [clock_ticks, last_ticks, ticks])
+            {
+                (count, seen) = (count + 2, seen | 1 << kind::BEGIN_WITH_PEER | 1 << kind);
+                (length, last_ticks, rest) = (length + usize::from(used), end_ticks, &tail[call.len()..]);
+                continue;
             } else if let (BEGIN, Some(fields)) = (head, tail.first_chunk::<4>()) {
                 (depth, count, seen) = (depth + 1, count + 1, seen | 1 << kind::BEGIN_WITH_PEER);
                 open[depth] = Head::named(op::END, fields[0].load(Relaxed) as u32).0.into();
@@ -201,6 +245,13 @@ impl Packer {
                 let kind = if head == SENT { kind::SENT } else { kind::RECEIVED };
                 seen |= 1 << kind;
                 (put_extended(out, kind, ticks - last_ticks, fields), 1)
+            } else if let (NUMBERS, Some(fields)) = (head, tail.first_chunk::<3>()) {
+                if numbers >= 8 && numbers + 2 >= count {
+                    break;
+                }
+                (count, seen, plain_begins, numbers) = (count + 1, seen | 1 << kind::NUMBERS, 0, numbers + 1);
+                let fields = fields.each_ref().map(|field| field.load(Relaxed));
+                (put_numbers(out, ticks - last_ticks, fields, &mut self.shapes, open, &mut depth), 3)
             } else if let Some(kind @ kind::NAMED_END..=kind::GENERAL) = head.kind()
                 && let Some(fields @ [name, ..]) =
                     tail.get(..head.fields()).filter(|fields| fields.len() <= SHORT_FIELDS)
@@ -231,15 +282,14 @@ impl Packer {
     }
 
     fn pack_any(&mut self, head: Head, delta: u64, field: impl Fn(usize) -> u64) {
+        let out = window(&mut self.bytes, self.length);
+        if head == NUMBERS {
+            let used = put_numbers(out, delta, [0, 1, 2].map(field), &mut self.shapes, &mut self.open, &mut self.depth);
+            return self.length += usize::from(used);
+        }
         let named_end = head.op() == op::END && u64::from(head.0) != self.open[self.depth];
         let op = if named_end { op::EXTENDED } else { head.op() };
-        let long = delta >> SHORT_BITS;
-        let first = (delta as u32) << 3 | op | if long == 0 { 0 } else { LONG };
-        self.bytes[self.length..][..2].copy_from_slice(&(first as u16).to_le_bytes());
-        self.length += 2;
-        if long != 0 {
-            self.put(long);
-        }
+        self.length += usize::from(put_time(out, op, delta));
         let name = u64::from(head.name());
         match head.kind() {
             Some(kind) => {
@@ -257,51 +307,7 @@ impl Packer {
         }
     }
 
-    #[inline]
-    fn put(&mut self, mut value: u64) {
-        while value >= 0x80 {
-            self.bytes[self.length] = value as u8 | 0x80;
-            self.length += 1;
-            value >>= 7;
-        }
-        self.bytes[self.length] = value as u8;
-        self.length += 1;
+    fn put(&mut self, value: u64) {
+        self.length += usize::from(put_varint(window(&mut self.bytes, self.length), 0, value));
     }
-}
-
-// These write at the start of a window, with no bounds checks, and return how much of it they have used.
-
-#[inline(always)]
-fn put_time(out: &mut [u8; 264], op: u32, delta: u64) -> u8 {
-    let long = delta >> SHORT_BITS;
-    let first = (delta as u32) << 3 | op | if long == 0 { 0 } else { LONG };
-    out[..2].copy_from_slice(&(first as u16).to_le_bytes());
-    if long == 0 { 2 } else { put_varint(out, 2, long) }
-}
-
-#[inline(always)]
-fn put_extended(out: &mut [u8; 264], kind: u8, delta: u64, fields: &[AtomicU64]) -> u8 {
-    let used = put_time(out, op::EXTENDED, delta);
-    out[usize::from(used)..][..2].copy_from_slice(&[kind, fields.len() as u8]);
-    fields.iter().fold(used + 2, |used, field| put_varint(out, used, field.load(Relaxed)))
-}
-
-#[inline(always)]
-fn put_varint(out: &mut [u8; 264], mut at: u8, mut value: u64) -> u8 {
-    // Four bytes at a time, each step halving the groups of bits.
-    while value >= 0x80 {
-        let low = value as u32 & 0xfff_ffff;
-        let halves = low & 0x3fff | (low & 0xfff_c000) << 2;
-        let bytes = halves & 0x007f_007f | (halves & 0x3f80_3f80) << 1;
-        let place = &mut out[usize::from(at)..][..4];
-        if value >> 28 == 0 {
-            let length = bytes.ilog2() / 8 + 1;
-            place.copy_from_slice(&(bytes | 0x8080_8080 >> (40 - 8 * length)).to_le_bytes());
-            return at + length as u8;
-        }
-        place.copy_from_slice(&(bytes | 0x8080_8080).to_le_bytes());
-        (at, value) = (at + 4, value >> 28);
-    }
-    out[usize::from(at)] = value as u8;
-    at + 1
 }

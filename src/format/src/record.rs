@@ -7,8 +7,13 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use crate::measurement::Measurement;
 use crate::members::Members;
+use crate::memory::{Gauge, Memory};
 use crate::owner::Owner;
+use crate::samples::{Samples, Stacks};
+use crate::site::{Site, Symbol};
+pub use crate::totals::Totals;
 use crate::{MAX_NAME_BYTES, MAX_NAME_ID, Malformed};
 
 /// The bytes of a frame before its kind.
@@ -78,6 +83,18 @@ pub struct Name<'a> {
     /// Whether bytes that are not text were replaced by `\xNN`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub escaped: bool,
+    /// The place in the program's code that this name is kept apart for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub site: Option<Site>,
+    /// The file that it is kept apart for.
+    #[serde(borrow, default, skip_serializing_if = "str::is_empty")]
+    pub path: Cow<'a, str>,
+}
+
+/// From some time on, the calls of this function were not recorded.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Throttled {
+    pub name: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -150,25 +167,13 @@ pub struct Note<'a> {
     pub fatal: bool,
 }
 
-/// The profile of a whole process whose timeline stops at its size budget. A later one replaces an earlier one.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Totals {
-    /// From when events are missing from the timeline.
-    pub since_ticks: u64,
-    /// When these totals were taken.
-    pub until: ClockPair,
-    /// The events that are in the totals but not in the timeline.
-    pub omitted: u64,
-    /// Name, calls, inclusive ns, exclusive ns.
-    pub regions: Vec<(u32, u64, u64, u64)>,
-    /// How many threads have recorded, and how long they have lived together.
-    #[serde(default)]
-    pub threads: u32,
-    #[serde(default)]
-    pub thread_ns: u64,
-    /// Thread, how many regions it has open, and the names of the innermost ones, outermost first.
-    #[serde(default)]
-    pub open: Vec<(u32, u32, Vec<u32>)>,
+/// Something that the process was made with or ran in, such as the version of its MPI. The last for a key holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fact<'a> {
+    #[serde(borrow)]
+    pub key: Cow<'a, str>,
+    #[serde(borrow)]
+    pub text: Cow<'a, str>,
 }
 
 /// All that a dead process had left in its rings is in the database.
@@ -212,6 +217,9 @@ macro_rules! records {
 
 records! {
     "kymo" => Header(Box<Header>),
+    "measurement" => Measurement(Measurement),
+    "fact" => Fact(Fact<'a>),
+    "symbol" => Symbol(Symbol),
     "name" => Name(Name<'a>),
     "location" => Location(Location<'a>),
     "thread" => Thread(Thread),
@@ -221,6 +229,11 @@ records! {
     "communicator" => Communicator(Communicator),
     "loss" => Loss(Loss),
     "note" => Note(Note<'a>),
+    "throttled" => Throttled(Throttled),
+    "stacks" => Stacks(Stacks),
+    "samples" => Samples(Samples),
+    "gauge" => Gauge(Gauge),
+    "memory" => Memory(Memory),
     "totals" => Totals(Totals),
     "folded" => Folded(Folded),
     "end" => End(ClockPair),

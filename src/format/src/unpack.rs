@@ -2,6 +2,7 @@
 
 use crate::Malformed;
 use crate::event::{kind, op};
+use crate::numbers::{KNOWN_SHAPE, NEW_SHAPE, Shapes};
 use crate::pack::{LONG, MAX_FIELDS, SHORT_BITS};
 use crate::record::Chunk;
 
@@ -21,6 +22,7 @@ const CUT: Malformed = Malformed("a chunk ends inside an event");
 pub struct Unpacker {
     open: Vec<u32>,
     fields: Vec<u64>,
+    shapes: Shapes,
 }
 
 impl Unpacker {
@@ -28,6 +30,7 @@ impl Unpacker {
     #[inline(always)]
     pub fn unpack(&mut self, chunk: &Chunk<'_>, mut each: impl FnMut(u64, Raw<'_>)) -> Result<(), Malformed> {
         self.open.clear();
+        self.shapes.clear();
         let mut ticks = chunk.first_ticks;
         let mut bytes = chunk.events;
         while let [low, high, rest @ ..] = bytes {
@@ -52,18 +55,23 @@ impl Unpacker {
     }
 
     fn extended(&mut self, bytes: &mut &[u8]) -> Result<Raw<'_>, Malformed> {
-        let kind = u8::try_from(varint(bytes)?).map_err(|_| Malformed("an event's kind is out of range"))?;
-        let count = varint(bytes)?;
-        if count > MAX_FIELDS as u64 {
-            return Err(Malformed("an event has too many fields"));
-        }
+        let mut kind = u8::try_from(varint(bytes)?).map_err(|_| Malformed("an event's kind is out of range"))?;
         self.fields.clear();
-        for _ in 0..count {
-            self.fields.push(varint(bytes)?);
+        if let KNOWN_SHAPE | NEW_SHAPE = kind {
+            let (shape, values) = self.shapes.unpack(kind, bytes)?;
+            kind = shape.expand(values, &mut self.fields);
+        } else {
+            let count = varint(bytes)?;
+            if count > MAX_FIELDS as u64 {
+                return Err(Malformed("an event has too many fields"));
+            }
+            for _ in 0..count {
+                self.fields.push(varint(bytes)?);
+            }
         }
         let name = self.fields.first().map_or(0, |&name| name as u32);
         match kind {
-            kind::NAMED_END if count <= 1 => return Ok(Raw::End(name)),
+            kind::NAMED_END if self.fields.len() <= 1 => return Ok(Raw::End(name)),
             kind::BEGIN_WITH_PEER | kind::BEGIN_WITH_ARGUMENTS => self.open.push(name),
             _ => {}
         }

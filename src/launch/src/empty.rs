@@ -1,18 +1,18 @@
 //! The database of a program that recorded nothing, so that its trace can still say what happened.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
 use kymo_format::owner::{self, Owner};
 use kymo_format::paths::database_name;
-use kymo_format::record::{ClockPair, Header, Note, Rank, Record};
+use kymo_format::record::{ClockPair, Header, Note, Record};
 use kymo_measurement::job::Placement;
+use kymo_measurement::{Measurement, encode_records};
 use rustix::time::{ClockId, clock_gettime};
 
-/// As much of a command line as the recorder keeps.
-const MAX_COMMAND_BYTES: usize = 2048;
+use crate::program::Obstacle;
 
 pub fn now() -> ClockPair {
     let [monotonic_ns, wall_ns] = [ClockId::Monotonic, ClockId::Realtime]
@@ -24,39 +24,49 @@ pub fn now() -> ClockPair {
 /// The header that the recorder would have written in a child of this process.
 pub fn header(placement: &Placement, command: &[OsString], owner: Owner, started: ClockPair) -> Header {
     let command = command.join("\0".as_ref());
-    let command = command.to_string_lossy();
     let this = Owner::of(std::process::id());
-    Header {
-        version: kymo_format::VERSION,
-        recorder: env!("CARGO_PKG_VERSION").into(),
-        run: placement.run.clone(),
-        job: placement.job.clone(),
-        launched_as: placement.rank.map(|(rank, size)| Rank { rank, size }),
-        launched_pid: placement.launched_pid,
-        host: host(),
-        command: command[..command.floor_char_boundary(MAX_COMMAND_BYTES)].split('\0').map(String::from).collect(),
-        ancestors: [(this.pid, this.start_time)].into_iter().chain(owner::ancestors()).collect(),
-        clock: "monotonic".into(),
-        // Apart from the recorder's, whose ticks may be cycles.
-        clock_domain: format!("{} {} monotonic", owner.boot_id, owner::namespace("time")),
-        owner,
-        origin: started,
-        started,
-        ..Header::default()
-    }
+    let ancestors = [(this.pid, this.start_time)].into_iter().chain(owner::ancestors()).collect();
+    let header = placement.header(rustix::system::uname().nodename(), command.as_encoded_bytes(), owner, ancestors);
+    // Apart from the recorder's, whose ticks may be cycles.
+    let clock_domain = format!("{} monotonic", header.clock_domain);
+    Header { clock: "monotonic".into(), clock_domain, origin: started, started, ..header }
 }
 
-fn host() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into()
+/// Why nothing was recorded, unless that was the intention.
+pub fn reason(measurement: &Measurement, obstacle: Option<Obstacle>, program: &OsStr) -> Option<String> {
+    let name = program.display();
+    let reason = match obstacle.map(Obstacle::description) {
+        _ if measurement.is_on("baseline") => return None,
+        Some(kind) => format!("{name} is {kind}, so kymo can't be preloaded into it"),
+        None if measurement.is_given("ranks") => {
+            format!("no MPI or kymo call was seen in the selected ranks of {name}")
+        }
+        None if measurement.is_on("compiler_inst") => {
+            format!("no function with hooks ran in {name}; build it with `kymo cc` or -finstrument-functions")
+        }
+        None if measurement.is_on("mpi") => format!("no MPI or kymo call was seen in {name}"),
+        None => format!("`mpi` is off, and no kymo call was seen in {name}"),
+    };
+    Some(format!("nothing was recorded: {reason}"))
 }
 
-pub fn write(directory: &Path, header: Header, reason: &str, ended_cleanly: bool) -> io::Result<()> {
+/// What the recorder would have written after the header, and the reason.
+pub fn records(measurement: &Measurement, placement: &Placement, reason: Option<&str>) -> Vec<u8> {
+    let stored = measurement.stored(placement.rank.map(|(_, size)| size));
+    let mut records = Vec::new();
+    encode_records(&stored, &[], &placement.ids, &mut records);
+    reason.inspect(|&text| Record::Note(Note { text: text.into(), fatal: false }).encode(&mut records));
+    records
+}
+
+/// `more` is encoded records.
+pub fn write(directory: &Path, header: Header, more: &[u8], ended_cleanly: bool) -> io::Result<()> {
     let path = |attempt| directory.join(database_name(&header.run, &header.host, header.owner.pid, attempt));
     let taken =
         |file: &io::Result<File>| file.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists);
     let file = (0..=u32::MAX).map(|attempt| File::create_new(path(attempt))).find(|file| !taken(file));
     let mut records = Record::Header(Box::new(header)).to_bytes().repeat(2);
-    Record::Note(Note { text: reason.into(), fatal: false }).encode(&mut records);
+    records.extend(more);
     (if ended_cleanly { Record::End(now()) } else { Record::Clock(now()) }).encode(&mut records);
     file.ok_or(io::ErrorKind::AlreadyExists)??.write_all(&records)
 }

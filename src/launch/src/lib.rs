@@ -1,10 +1,12 @@
 //! Starts a program under measurement, and looks after kymo's files: those that it installs and those of a trace.
 
+mod compile;
 mod database;
 mod empty;
 mod offspring;
 mod open_mpi;
 pub mod payload;
+mod preload;
 mod program;
 mod recover;
 mod remove;
@@ -12,11 +14,14 @@ mod run;
 #[allow(unsafe_code)]
 mod signals;
 mod supervise;
+mod symbols;
 
 use std::fmt;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+pub use compile::compile;
+pub use program::is_program;
 pub use recover::recover;
 pub use remove::remove;
 pub use run::{Request, run};
@@ -48,7 +53,7 @@ impl<T> About<T> for io::Result<T> {
 }
 
 /// One write, so that the lines of ranks don't mix. Unlike `eprintln!` it survives a stderr that can't be written.
-fn say(message: impl fmt::Display) {
+pub fn say(message: impl fmt::Display) {
     let _ = io::stderr().write_all(format!("kymo: {message}\n").as_bytes());
 }
 

@@ -15,6 +15,7 @@ use crate::{About, Error, Result, remove_if_there};
 
 /// Holds the digest of the build that a prefix was installed from.
 const STAMP: &str = "lib/kymo/digest";
+const ELF: &[u8] = b"\x7fELF";
 
 pub struct Item {
     /// Below the prefix.
@@ -75,7 +76,8 @@ impl Item {
     /// Asking for the right to execute also finds a file system that is mounted `noexec`.
     fn is_loadable(&self, prefix: &Path) -> bool {
         let path = prefix.join(self.path);
-        self.fits(&path).unwrap_or(false) && access(&path, Access::READ_OK | Access::EXEC_OK).is_ok()
+        let rights = if self.bytes.starts_with(ELF) { Access::READ_OK | Access::EXEC_OK } else { Access::READ_OK };
+        self.fits(&path).unwrap_or(false) && access(&path, rights).is_ok()
     }
 
     fn fits(&self, path: &Path) -> io::Result<bool> {
@@ -125,7 +127,7 @@ fn draft(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     fs::create_dir_all(directory)?;
     let mut file = NamedTempFile::new_in(directory)?;
     file.as_file_mut().write_all(bytes)?;
-    let mode = if bytes.starts_with(b"\x7fELF") { 0o755 } else { 0o644 };
+    let mode = if bytes.starts_with(ELF) { 0o755 } else { 0o644 };
     file.as_file().set_permissions(Permissions::from_mode(mode))?;
     file.as_file().sync_all()?;
     Ok(file)

@@ -21,9 +21,18 @@ pub fn locate(name: &OsStr) -> Option<PathBuf> {
     if name.as_bytes().contains(&b'/') {
         return fs::canonicalize(name).ok();
     }
-    let is_program = |path: &PathBuf| access(path, Access::EXEC_OK).is_ok() && path.is_file();
     let search_path = std::env::var_os("PATH")?;
-    std::env::split_paths(&search_path).map(|directory| directory.join(name)).find(is_program)?.canonicalize().ok()
+    let mut paths = std::env::split_paths(&search_path).map(|directory| directory.join(name));
+    paths.find(|path| is_executable(path))?.canonicalize().ok()
+}
+
+fn is_executable(path: &Path) -> bool {
+    access(path, Access::EXEC_OK).is_ok() && path.is_file()
+}
+
+/// Whether a word of a command line could be started.
+pub fn is_program(word: &str) -> bool {
+    locate(word.as_ref()).is_some_and(|path| is_executable(&path))
 }
 
 /// Why the loader won't preload kymo into a program.

@@ -1,7 +1,9 @@
 //! Deletes a trace, and nothing that only lies among its files.
 
+mod paraver;
+
 use std::fs;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,8 +18,15 @@ use crate::{About, Error, Result, remove_if_there, say};
 /// A recorder writes every second, but NFS may show that to other nodes only after this long.
 const SILENCE_OF_THE_DEAD: Duration = Duration::from_secs(60);
 
+pub fn remove(trace: &Path, missing_ok: bool) -> Result<()> {
+    if missing_ok && fs::metadata(trace).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+        return Ok(());
+    }
+    paraver::Trace::named(trace).map_or_else(|| remove_databases(trace), |trace| trace.remove())
+}
+
 /// Deletes nothing if any of the trace's processes may still run.
-pub fn remove(trace: &Path) -> Result<()> {
+fn remove_databases(trace: &Path) -> Result<()> {
     let mut doomed = Vec::new();
     for path in database::all_of(trace)? {
         match Database::open(&path)? {

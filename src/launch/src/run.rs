@@ -10,23 +10,21 @@ use std::{env, fs};
 use kymo_format::owner::{self, Liveness, Owner};
 use kymo_format::record::ClockPair;
 use kymo_measurement::job::Placement;
-use kymo_measurement::settings::{
-    MAX_SIZE_VARIABLE, MaxSize, ON_FULL_VARIABLE, OnFull, RING_DIRECTORY_VARIABLE, Settings,
+use kymo_measurement::settings::Part;
+use kymo_measurement::{
+    Changes, Environment, Fault, Measurement, OFF_VARIABLE, OUTPUT_VARIABLE, ROSTER_VARIABLE, RUN_VARIABLE,
+    VARIABLE_PREFIX, choice,
 };
-use kymo_measurement::{Environment, OFF_VARIABLE, OUTPUT_VARIABLE, ROSTER_VARIABLE, RUN_VARIABLE};
 
 use crate::database::Database;
 use crate::offspring::Offspring;
 use crate::open_mpi::{self, Variables};
 use crate::payload::Payload;
 use crate::program::{self, Obstacle};
-use crate::{empty, recover, say, signals, supervise};
-
-const MPI_PROBE: &str = "lib/kymo/libkymo-mpi.so";
-const PRELOADED: [&str; 3] = ["lib/libkymo.so.0", MPI_PROBE, "lib/kymo/libkymo-process.so"];
+use crate::{empty, preload, recover, say, signals, supervise, symbols};
 
 // The statuses of a shell.
-const WRONG_USAGE: u8 = 2;
+pub(crate) const WRONG_USAGE: u8 = 2;
 const NOT_EXECUTABLE: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
@@ -35,26 +33,41 @@ pub struct Request {
     /// The program, then its arguments.
     pub command: Vec<OsString>,
     pub output: Option<PathBuf>,
-    pub on_full: Option<OnFull>,
-    pub max_size: Option<MaxSize>,
+    /// A name or a file.
+    pub measurement: Option<String>,
+    pub flags: Changes,
 }
 
 /// Returns the program's status, or dies of the signal that it died of.
 pub fn run(payload: &Payload, request: &Request) -> ExitCode {
     signals::survive_file_size_limit();
     let Some((name, arguments)) = request.command.split_first() else { return WRONG_USAGE.into() };
-    let mut variables = own_variables(request);
+    let Ok((measurement, mut variables)) = choose(request).map_err(say) else { return WRONG_USAGE.into() };
     let environment: Environment = variables.clone().into_iter().chain(env::vars_os()).collect();
-    if let Some(fault) = Settings::read(&environment).1.first() {
-        say(fault);
-        return WRONG_USAGE.into();
+    let placement = place(&environment);
+    if measurement.is_speaker(placement.rank) {
+        measurement.warnings().iter().for_each(say);
     }
     let file = program::locate(name);
     let obstacle = file.as_deref().and_then(Obstacle::of);
-    let recording = Recording::prepare(payload, name, obstacle, &environment, &mut variables).inspect_err(|cause| {
-        say(format_args!("{cause}; the program goes on unrecorded"));
+    let is_baseline = measurement.is_on("baseline");
+    let recording = match measurement.part_of(placement.rank) {
+        Part::SitsOut => Ok(None),
+        Part::SpeaksForNone(cause) => Err(cause),
+        Part::Records => {
+            preload::variables(payload, &measurement, file.as_deref(), obstacle, &environment).and_then(|preload| {
+                let recording =
+                    Recording::prepare(measurement, placement, name, obstacle, &environment, &mut variables)?;
+                variables.extend(preload);
+                Ok(Some(recording))
+            })
+        }
+    };
+    let recording =
+        recording.map_err(|cause| say(format_args!("{cause}; the program goes on unrecorded"))).ok().flatten();
+    if recording.is_none() || is_baseline {
         variables.insert(OFF_VARIABLE.into(), "1".into());
-    });
+    }
     let mut arguments = arguments.to_vec();
     if file.as_deref().is_some_and(open_mpi::is_launcher) {
         open_mpi::pass_on(&mut arguments, &mut variables, &environment);
@@ -64,33 +77,42 @@ pub fn run(payload: &Payload, request: &Request) -> ExitCode {
     // The owner is read now, since `/proc` forgets the program once it has been waited for.
     match started.and_then(|child| Ok((Owner::of(child.id()), supervise::wait(&child)?))) {
         Ok((owner, status)) => {
-            if let Ok(recording) = recording {
+            if let Some(recording) = recording {
                 recording.finish(&request.command, owner, status);
             }
             supervise::imitate(status)
         }
         Err(cause) => {
-            say(format_args!("can't run {}: {cause}", name.display()));
-            if let Ok(recording) = recording {
+            if let Some(recording) = recording {
                 recording.abandon();
             }
-            if cause.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into()
+            cannot_run(name, &cause)
         }
     }
 }
 
-/// kymo's variables, with the flags put in.
-fn own_variables(request: &Request) -> Variables {
-    let flags = [
-        (OUTPUT_VARIABLE, request.output.clone().map(OsString::from)),
-        (ON_FULL_VARIABLE, request.on_full.map(|on_full| on_full.to_string().into())),
-        (MAX_SIZE_VARIABLE, request.max_size.map(|size| size.to_string().into())),
-    ];
-    let inherited = env::vars_os().filter(|(name, _)| name.as_bytes().starts_with(b"KYMO_"));
-    inherited.chain(flags.into_iter().filter_map(|(name, value)| Some((name.into(), value?)))).collect()
+pub(crate) fn cannot_run(name: &OsStr, cause: &io::Error) -> ExitCode {
+    say(format_args!("can't run {}: {cause}", name.display()));
+    if cause.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into()
+}
+
+/// The measurement, and kymo's variables as the program is to have them.
+pub(crate) fn choose(request: &Request) -> Result<(Measurement, Variables), Fault> {
+    let here = env::current_dir().unwrap_or_default();
+    let chosen = choice::for_run(&Environment::current(), &here, request.measurement.as_deref(), &request.flags)?;
+    let inherited = env::vars_os().filter(|(name, _)| name.as_bytes().starts_with(VARIABLE_PREFIX.as_bytes()));
+    let output = request.output.clone().map(|output| (OUTPUT_VARIABLE.into(), output.into()));
+    let ours = chosen.variables.into_iter().map(|(name, value)| (name.into(), value));
+    Ok((chosen.measurement, inherited.chain(output).chain(ours).collect()))
+}
+
+fn place(environment: &Environment) -> Placement {
+    let ancestors: Vec<u32> = owner::ancestors().into_iter().map(|(pid, _)| pid).collect();
+    Placement::find(environment, &ancestors, &format!("{} {:?}", std::process::id(), empty::now()))
 }
 
 struct Recording {
+    measurement: Measurement,
     placement: Placement,
     directory: PathBuf,
     /// Whether kymo chose the directory's name, which the user then has to be told.
@@ -103,18 +125,15 @@ struct Recording {
 }
 
 impl Recording {
-    /// Adds what the program needs to `variables`. Fails with a sentence for the user.
+    /// Adds to `variables` where the program is to record. Fails with a sentence for the user.
     fn prepare(
-        payload: &Payload,
+        measurement: Measurement,
+        placement: Placement,
         name: &OsStr,
         obstacle: Option<Obstacle>,
         environment: &Environment,
         variables: &mut Variables,
     ) -> Result<Self, String> {
-        let prefix = payload.provide(&PRELOADED).map_err(|cause| format!("can't unpack kymo's libraries: {cause}"))?;
-        let started = empty::now();
-        let ancestors: Vec<u32> = owner::ancestors().into_iter().map(|(pid, _)| pid).collect();
-        let placement = Placement::find(environment, &ancestors, &format!("{} {started:?}", std::process::id()));
         let directory = placement.directory(environment, name.as_ref());
         let refusal = |cause| format!("can't write to {}: {cause}", directory.display());
         let absolute = path::absolute(&directory).map_err(refusal)?;
@@ -128,21 +147,18 @@ impl Recording {
         if let Some(roster) = offspring.roster() {
             set(ROSTER_VARIABLE, roster.as_ref());
         }
-        if let Some(Ok(rings)) = environment.get(RING_DIRECTORY_VARIABLE).map(path::absolute) {
-            set(RING_DIRECTORY_VARIABLE, rings.as_ref());
-        }
-        // The loader of a 32-bit program would complain of each library.
-        if obstacle != Some(Obstacle::ThirtyTwoBit) {
-            let without_mpi = program::locate(name).is_some_and(|file| program::does_without_mpi(&file));
-            let wanted = PRELOADED.into_iter().filter(|&library| !(without_mpi && library == MPI_PROBE));
-            let paths: Vec<_> = wanted.map(|library| prefix.join(library).into_os_string()).collect();
-            let libraries = paths.join(OsStr::new(":"));
-            set("LD_PRELOAD", &put_first(&libraries, environment.get("LD_PRELOAD")));
-            // AddressSanitizer ends a program in which any library comes before its own.
-            set("ASAN_OPTIONS", &put_first("verify_asan_link_order=0".as_ref(), environment.get("ASAN_OPTIONS")));
-        }
+        let started = empty::now();
         let directory_is_unnamed = environment.get(OUTPUT_VARIABLE).is_none();
-        Ok(Self { placement, directory, directory_is_unnamed, directory_is_new, offspring, obstacle, started })
+        Ok(Self {
+            measurement,
+            placement,
+            directory,
+            directory_is_unnamed,
+            directory_is_new,
+            offspring,
+            obstacle,
+            started,
+        })
     }
 
     fn finish(self, command: &[OsString], owner: Owner, status: ExitStatus) {
@@ -150,23 +166,25 @@ impl Recording {
         // If the directory has gone, whoever was recording into it has said so.
         let Ok(databases) = self.offspring.databases() else { return };
         databases.iter().for_each(|path| fold_if_dead(path, &owner, ended_ns));
-        let speaks_for_job = self.placement.rank.is_none_or(|(rank, _)| rank == 0);
+        symbols::store(&databases);
+        let speaks_for_job = self.measurement.is_speaker(self.placement.rank);
+        let lack =
+            if databases.is_empty() { empty::reason(&self.measurement, self.obstacle, &command[0]) } else { None };
         if databases.is_empty() {
-            let name = command[0].display();
-            let reason = match self.obstacle.map(Obstacle::description) {
-                Some(kind) => format!("nothing was recorded: {name} is {kind}, so kymo can't be preloaded into it"),
-                None => format!("nothing was recorded: no MPI or kymo call was seen in {name}"),
-            };
             let header = empty::header(&self.placement, command, owner, self.started);
-            if let Err(cause) = empty::write(&self.directory, header, &reason, status.code().is_some()) {
+            let records = empty::records(&self.measurement, &self.placement, lack.as_deref());
+            if let Err(cause) = empty::write(&self.directory, header, &records, status.code().is_some()) {
                 return say(format_args!("can't write to {}: {cause}", self.directory.display()));
             }
+        }
+        let missed_window = self.measurement.missed_window(ended_ns - self.started.monotonic_ns);
+        missed_window.filter(|_| speaks_for_job).into_iter().for_each(say);
+        match lack {
+            _ if !speaks_for_job => {}
             // A program that merely has nothing to record gives the same output as without kymo, unless a person looks.
-            if speaks_for_job && (self.obstacle.is_some() || io::stderr().is_terminal()) {
-                say(reason);
-            }
-        } else if speaks_for_job && self.directory_is_unnamed {
-            say(format_args!("the trace is in {}", self.directory.display()));
+            Some(reason) if self.obstacle.is_some() || io::stderr().is_terminal() => say(reason),
+            None if self.directory_is_unnamed => say(format_args!("the trace is in {}", self.directory.display())),
+            _ => {}
         }
     }
 
@@ -174,15 +192,6 @@ impl Recording {
         if self.directory_is_new {
             let _ = fs::remove_dir(self.directory);
         }
-    }
-}
-
-/// Adds to a list that is divided by colons, unless an outer `kymo run` has.
-fn put_first(ours: &OsStr, theirs: Option<&OsStr>) -> OsString {
-    match theirs {
-        Some(theirs) if theirs.as_bytes().starts_with(ours.as_bytes()) => theirs.into(),
-        Some(theirs) => [ours, theirs].join(OsStr::new(":")),
-        None => ours.into(),
     }
 }
 

@@ -2,6 +2,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 /// A copy of the environment. It is read from `environ`, because some programs, such as bash, replace `getenv`.
+#[derive(Clone)]
 pub struct Environment(Vec<(OsString, OsString)>);
 
 impl Environment {
@@ -28,6 +29,14 @@ impl Environment {
 
     pub fn text(&self, name: &str) -> Option<&str> {
         self.get(name)?.to_str()
+    }
+
+    /// The names of the variables that start with `prefix`.
+    pub(crate) fn names_from(&self, prefix: &str) -> impl Iterator<Item = &str> {
+        self.0
+            .iter()
+            .filter(move |(name, _)| name.as_bytes().starts_with(prefix.as_bytes()))
+            .filter_map(|(name, _)| name.to_str())
     }
 }
 

@@ -1,8 +1,13 @@
 //! Lets the ranks of a job agree on their run without talking, from what their launcher gave each of them.
 
+use std::ffi::CStr;
 use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 
+use kymo_format::owner::{self, Owner};
+use kymo_format::record::{Header, Rank};
+
+use crate::words::excerpt;
 use crate::{Environment, OUTPUT_VARIABLE, RUN_VARIABLE};
 
 /// The variables that hold a rank and the job's size, the innermost launcher first.
@@ -12,6 +17,21 @@ const RANK_VARIABLES: [(&str, &str); 4] = [
     ("PMIX_RANK", "SLURM_STEP_NUM_TASKS"),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 ];
+
+/// The only variables of others whose values a trace keeps.
+const ID_VARIABLES: [&str; 9] = [
+    "SLURM_JOB_ID",
+    "SLURM_STEP_ID",
+    "SLURM_ARRAY_JOB_ID",
+    "SLURM_ARRAY_TASK_ID",
+    "PBS_JOBID",
+    "LSB_JOBID",
+    "LSB_JOBINDEX",
+    "FLUX_JOB_ID",
+    "COBALT_JOBID",
+];
+
+const MAX_COMMAND_BYTES: usize = 2048;
 
 /// Where a process stands.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -24,6 +44,8 @@ pub struct Placement {
     pub rank: Option<(u32, u32)>,
     /// The process that the launcher started as that rank. A script's commands all inherit its rank.
     pub launched_pid: Option<u32>,
+    /// What the batch system calls the job, by its variables' names in lower case.
+    pub ids: Vec<(String, String)>,
 }
 
 impl Placement {
@@ -42,7 +64,27 @@ impl Placement {
         };
         let launched_pid =
             rank.map(|_| ancestors.iter().take_while(is_same_rank).last().copied().unwrap_or(std::process::id()));
-        Self { run, job, rank, launched_pid }
+        let id = |name: &&str| Some((name.to_ascii_lowercase(), excerpt(environment.text(name)?).into()));
+        Self { run, job, rank, launched_pid, ids: ID_VARIABLES.iter().filter_map(id).collect() }
+    }
+
+    /// A header that says which process this is, but nothing yet of its clock. NULs divide the `command_line`.
+    pub fn header(&self, host: &CStr, command_line: &[u8], owner: Owner, ancestors: Vec<(u32, u64)>) -> Header {
+        let arguments = command_line[..command_line.len().min(MAX_COMMAND_BYTES)].split(|&byte| byte == 0);
+        Header {
+            version: kymo_format::VERSION,
+            recorder: env!("CARGO_PKG_VERSION").into(),
+            run: self.run.clone(),
+            job: self.job.clone(),
+            launched_as: self.rank.map(|(rank, size)| Rank { rank, size }),
+            launched_pid: self.launched_pid,
+            host: host.to_string_lossy().into(),
+            command: arguments.map(|argument| String::from_utf8_lossy(argument).into()).collect(),
+            clock_domain: format!("{} {}", owner.boot_id, owner::namespace("time")),
+            owner,
+            ancestors,
+            ..Header::default()
+        }
     }
 
     /// The trace directory, which may be relative.
@@ -82,7 +124,7 @@ fn hydra_control_port(pid: u32) -> Option<String> {
     arguments.skip_while(|argument| *argument != "--control-port").nth(1).map(String::from)
 }
 
-fn digest(key: &str) -> String {
+pub(crate) fn digest(key: &str) -> String {
     let mut hasher = fnv::FnvHasher::default();
     hasher.write(key.as_bytes());
     let hash = hasher.finish();

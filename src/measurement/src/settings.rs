@@ -1,123 +1,127 @@
-//! The recorder's own settings.
+//! A measurement in the recorder's terms.
 
-use std::fmt;
+use std::ops::Range;
 use std::path::PathBuf;
-use std::str::FromStr;
+use std::time::Duration;
 
-use crate::Environment;
-
-pub const ON_FULL_VARIABLE: &str = "KYMO_ON_FULL";
-pub const MAX_SIZE_VARIABLE: &str = "KYMO_MAX_SIZE";
-pub const RING_DIRECTORY_VARIABLE: &str = "KYMO_RING_DIRECTORY";
-
-/// A value that a setting can't take. It reads "… is not X".
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{value:?} is not {expected}")]
-pub struct BadValue {
-    value: String,
-    expected: &'static str,
-}
+use crate::metrics::Source;
+pub use crate::units::ALWAYS;
+use crate::{Measurement, Setting, units};
 
 /// What a thread does when its ring is full.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnFull {
-    #[default]
     Wait,
     Drop,
 }
 
-impl FromStr for OnFull {
-    type Err = BadValue;
-
-    fn from_str(value: &str) -> Result<Self, BadValue> {
-        match value.trim().to_ascii_lowercase().as_str() {
-            "wait" => Ok(Self::Wait),
-            "drop" => Ok(Self::Drop),
-            _ => Err(BadValue { value: value.into(), expected: "`wait` or `drop`" }),
-        }
-    }
-}
-
-impl fmt::Display for OnFull {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Wait => "wait",
-            Self::Drop => "drop",
-        })
-    }
-}
-
-/// The most bytes that the databases of a run may take together.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct MaxSize(pub Option<u64>);
-
-impl FromStr for MaxSize {
-    type Err = BadValue;
-
-    fn from_str(value: &str) -> Result<Self, BadValue> {
-        if value.trim().eq_ignore_ascii_case("none") {
-            return Ok(Self(None));
-        }
-        let size = value.trim().parse::<bytesize::ByteSize>().ok().filter(|size| size.as_u64() > 0);
-        size.map(|size| Self(Some(size.as_u64())))
-            .ok_or_else(|| BadValue { value: value.into(), expected: "a size such as `500MB` or `2GiB`, or `none`" })
-    }
-}
-
-impl fmt::Display for MaxSize {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0 {
-            Some(bytes) => write!(out, "{bytes}"),
-            None => out.write_str("none"),
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     pub on_full: OnFull,
-    pub max_size: MaxSize,
+    /// The most bytes that the databases of a run may take together.
+    pub max_size: Option<u64>,
     /// Where rings go. By default that depends on the trace's file system.
     pub ring_directory: Option<PathBuf>,
+    /// A power of two.
+    pub ring_bytes: u64,
+    pub flush_interval: Duration,
+    /// In nanoseconds since the recorder was loaded.
+    pub window: Range<u64>,
+    /// Patterns for the names that are left out.
+    pub exclude: Vec<String>,
+    /// The file that chooses among instrumented functions.
+    pub select_file: Option<PathBuf>,
+    pub sampling: Option<Sampling>,
+    pub throttle: Option<Throttle>,
+    /// Those beside `TIME`.
+    pub metrics: Vec<(String, Source)>,
+    pub heap_usage: bool,
+    /// How many frames an allocation keeps, if they are recorded.
+    pub allocation_depth: Option<usize>,
+    pub resident_memory: bool,
+    pub system_load: bool,
 }
 
-impl Settings {
-    /// Also gives a sentence for each variable that had to be ignored.
-    pub fn read(environment: &Environment) -> (Self, Vec<String>) {
-        let mut faults = Vec::new();
-        let settings = Self {
-            on_full: parse(environment, ON_FULL_VARIABLE, &mut faults),
-            max_size: parse(environment, MAX_SIZE_VARIABLE, &mut faults),
-            ring_directory: environment.get(RING_DIRECTORY_VARIABLE).map(PathBuf::from),
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sampling {
+    pub period_ns: u64,
+    /// At least 1.
+    pub depth: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Throttle {
+    pub calls: u64,
+    pub per_call_ns: u64,
+}
+
+/// Unless `unwind_depth` is more.
+const ALLOCATION_DEPTH: usize = 32;
+
+/// Whether a process takes part in the measurement, as far as its rank decides that.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Part {
+    Records,
+    SitsOut,
+    /// No rank of the job records, and it falls to this one to say so, in this sentence.
+    SpeaksForNone(String),
+}
+
+impl Measurement {
+    pub fn settings(&self) -> Settings {
+        let bytes = |name| if let Setting::Number(bytes) = self.get(name) { Some(bytes as u64) } else { None };
+        let exclude = match self.get("exclude") {
+            _ if self.is_on("baseline") => vec!["*".into()],
+            Setting::List(patterns) => patterns,
+            _ => Vec::new(),
         };
-        (settings, faults)
-    }
-}
-
-fn parse<T: FromStr<Err = BadValue> + Default>(environment: &Environment, name: &str, faults: &mut Vec<String>) -> T {
-    let parsed = environment.get(name).map(|value| value.to_string_lossy().parse());
-    parsed.transpose().map_err(|fault| faults.push(format!("{name}: {fault}"))).ok().flatten().unwrap_or_default()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sizes_read_as_people_type_them() {
-        for (text, bytes) in [("4096", 4096), ("2MB", 2_000_000), ("2 mib", 2 << 20), (" 1.5G\r", 1_500_000_000)] {
-            assert_eq!(text.parse(), Ok(MaxSize(Some(bytes))), "{text}");
+        let path = |name| Some(self.text(name)).filter(|path| !path.is_empty()).map(PathBuf::from);
+        let depth = self.number("unwind_depth") as usize;
+        let period_ns = 1000 * Some(self.number("sampling_period")).filter(|&period| period > 0).unwrap_or(10_000);
+        Settings {
+            select_file: path("select_file"),
+            sampling: self.is_on("sample").then_some(Sampling { period_ns, depth: depth.max(1) }),
+            throttle: self.is_on("throttle").then(|| Throttle {
+                calls: self.number("throttle_num_calls"),
+                per_call_ns: 1000 * self.number("throttle_per_call"),
+            }),
+            metrics: self.metrics().unwrap_or_default(),
+            heap_usage: self.is_on("heap_usage"),
+            allocation_depth: self.is_on("memory_alloc").then_some(depth.max(ALLOCATION_DEPTH)),
+            resident_memory: self.is_on("track_memory_footprint"),
+            system_load: self.is_on("system_load"),
+            on_full: if self.text("on_full") == "drop" { OnFull::Drop } else { OnFull::Wait },
+            max_size: bytes("max_size"),
+            ring_directory: path("ring_directory"),
+            ring_bytes: bytes("ring_size").unwrap_or_default(),
+            flush_interval: Duration::from_nanos(units::nanoseconds(&self.text("flush_interval")).unwrap_or_default()),
+            window: units::window(&self.text("time_window")).unwrap_or(ALWAYS),
+            exclude,
         }
-        for text in ["1,5G", "-1", "0", "big"] {
-            assert!(text.parse::<MaxSize>().is_err(), "{text}");
-        }
     }
 
-    #[test]
-    fn a_bad_value_is_named_and_the_others_hold() {
-        let environment = [("KYMO_ON_FULL", "DROP"), ("KYMO_MAX_SIZE", "lots")].into_iter().collect();
-        let (settings, faults) = Settings::read(&environment);
-        assert_eq!(settings, Settings { on_full: OnFull::Drop, ..Settings::default() });
-        assert_eq!(faults, ["KYMO_MAX_SIZE: \"lots\" is not a size such as `500MB` or `2GiB`, or `none`"]);
+    /// A sentence, if a run that has taken so long was over before anything was to be recorded.
+    pub fn missed_window(&self, run_ns: u64) -> Option<String> {
+        let (window, ms) = (self.text("time_window"), run_ns.div_ceil(1_000_000));
+        (run_ns < self.settings().window.start)
+            .then(|| format!("the program ended after {ms} ms, before `time_window = {window}` began"))
+    }
+
+    /// Whether a process is the one that tells the user what holds for all: the first rank that records, or else rank 0.
+    pub fn is_speaker(&self, place: Option<(u32, u32)>) -> bool {
+        place.is_none_or(|(rank, size)| {
+            self.ranks().and_then(|ranks| ranks.among(size).get(0)).unwrap_or(0) as u32 == rank
+        })
+    }
+
+    /// `place` is a rank and its job's size. A process that is not known to be a rank always records.
+    pub fn part_of(&self, place: Option<(u32, u32)>) -> Part {
+        match self.ranks().zip(place) {
+            Some((ranks, (0, size))) if ranks.among(size).is_empty() => {
+                Part::SpeaksForNone(format!("`ranks = {}` selects none of the job's {size}", self.text("ranks")))
+            }
+            Some((ranks, (rank, _))) if !ranks.contains(rank) => Part::SitsOut,
+            _ => Part::Records,
+        }
     }
 }

@@ -1,7 +1,9 @@
-//! The clock, pauses and flushes of the process's one recorder.
+//! The clock, pauses, flushes and measurement of the process's one recorder.
 
 use crate::boundary::interface::shared_recorder;
+use crate::chosen::{self, Wish};
 use crate::error::{Error, Status};
+use crate::pause::set_by_program;
 use crate::process;
 
 /// The time on the trace's clock, in nanoseconds since kymo was loaded. It never runs backwards.
@@ -11,7 +13,7 @@ pub fn now() -> u64 {
 }
 
 fn set_paused(paused: bool) {
-    shared_recorder().map_or_else(|| process::set_paused(paused), |shared| (shared.set_paused)(paused));
+    shared_recorder().map_or_else(|| set_by_program(paused), |shared| (shared.set_paused)(paused));
 }
 
 /// Stops recording, in every thread of the process. Pauses do not nest.
@@ -32,4 +34,18 @@ pub fn flush() -> Result<(), Error> {
         true => Ok(()),
         false => Err(Error::fixed(Status::Write, c"the trace could not be written; a line on stderr gives the cause")),
     }
+}
+
+pub(crate) fn wish(wish: Wish<'_>) -> Result<(), Error> {
+    shared_recorder().map_or_else(|| chosen::add(wish), |shared| shared.wish(wish))
+}
+
+/// Starts from the measurement with this name or file, unless the user has named one. Only before the first event.
+pub fn load_measurement(name: &str) -> Result<(), Error> {
+    wish(Wish::Load(name))
+}
+
+/// Sets one attribute of the measurement, to a value as it would follow the flag. Only before the first event.
+pub fn set_attribute(attribute: &str, value: &str) -> Result<(), Error> {
+    wish(Wish::Set { attribute, value })
 }

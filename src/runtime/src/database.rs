@@ -44,8 +44,12 @@ impl Descriptor {
     }
 
     fn out_of_the_way(file: OwnedFd) -> Result<Self> {
-        fcntl_dupfd_cloexec(&file, FIRST_DESCRIPTOR).or_else(|_| fcntl_dupfd_cloexec(&file, 3)).map(Self::adopt)
+        out_of_the_way(file).map(Self::adopt)
     }
+}
+
+pub fn out_of_the_way(file: OwnedFd) -> Result<OwnedFd> {
+    fcntl_dupfd_cloexec(&file, FIRST_DESCRIPTOR).or_else(|_| fcntl_dupfd_cloexec(&file, 3))
 }
 
 /// Writes all of `bytes`. Signals must be blocked.

@@ -57,11 +57,9 @@ impl Drain {
             };
             records.clear();
             packed.encode(records);
-            let omitted = session
-                .budget
-                .as_ref()
-                .is_some_and(|budget| !budget.admit(session, slot.index, &packed.chunk, records.len() as u64));
-            if !omitted && !session.append(&mut self.descriptor, records) {
+            let in_totals =
+                session.budget.as_ref().and_then(|budget| budget.take(session, slot.index, &packed, records));
+            if !in_totals.unwrap_or_else(|| session.append(&mut self.descriptor, records)) {
                 if slot.durable {
                     // The events stay in the ring file, where readers find them.
                     return;

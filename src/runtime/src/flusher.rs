@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 use rustix::io::Errno;
 use rustix::thread::futex::{self, Flags};
 
+use crate::boundary::clock::monotonic_ns;
 use crate::boundary::guest::Guest;
 use crate::boundary::threads::{FlusherThread, leave_shared_descriptors};
 use crate::database::Descriptor;
 use crate::drain::Drain;
+use crate::inside::{gauges, sampler};
 use crate::session::{Session, lock};
 
-pub const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a waiting thread keeps its signals blocked.
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
 
@@ -108,7 +109,7 @@ impl Flusher {
 }
 
 /// The flusher's thread.
-pub fn run(session: &Session) {
+pub fn run(guest: &Guest, session: &Session) {
     let flusher = &session.flusher;
     let _ = rustix::thread::set_name(c"kymo-flusher");
     let own = session.descriptor_number().and_then(leave_shared_descriptors);
@@ -118,22 +119,37 @@ pub fn run(session: &Session) {
     if !drain.has_buffers() {
         return session.fail(Errno::NOMEM);
     }
-    let mut last_tick = Instant::now();
+    let interval = session.chosen.settings.flush_interval;
+    let gauge_period = if gauges::are_wanted(&session.chosen.settings) { gauges::PERIOD } else { Duration::MAX };
+    let (mut last_tick, mut last_reading) = (Instant::now(), None::<Instant>);
     let stopping = || flusher.stopping.load(SeqCst);
+    sampler::note_flusher(true);
     while !stopping() {
         flusher.work.sleep_after(|| {
-            let tick = last_tick.elapsed() >= FLUSH_INTERVAL;
+            if last_reading.is_none_or(|last| last.elapsed() >= gauge_period) {
+                last_reading = Some(Instant::now());
+                gauges::read(guest, session);
+            }
+            let (tick, began_ns) = (last_tick.elapsed() >= interval, monotonic_ns());
+            if tick {
+                sampler::collect(guest);
+            }
             // Until the timer ends, a ring with little in it is left alone: small chunks are mostly overhead.
             for slot in session.rings.all() {
                 if tick || slot.ring.published().saturating_sub(slot.ring.mark().position) >= slot.ring.capacity() / 8 {
+                    session.before_draining(guest);
                     drain.empty(session, slot);
                 }
             }
             if tick {
                 last_tick = Instant::now();
+                session.budget.iter().for_each(|budget| budget.place_samples(began_ns));
+                gauges::store(guest, session);
+                gauges::summarise_if_due(guest, session);
                 drain.note_time(session);
             }
-            if stopping() { Duration::ZERO } else { FLUSH_INTERVAL.saturating_sub(last_tick.elapsed()) }
+            if stopping() { Duration::ZERO } else { interval.saturating_sub(last_tick.elapsed()).min(gauge_period) }
         });
     }
+    sampler::note_flusher(false);
 }

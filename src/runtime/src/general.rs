@@ -2,6 +2,7 @@
 
 use kymo_format::event::{Head, kind, op};
 use kymo_format::general::{General, LABEL_KEY, Phase, Scope, Value};
+use kymo_format::numbers::Shape;
 use kymo_format::pack::MAX_FIELDS;
 use kymo_format::ring::MAX_INTERRUPTIBLE_WORDS;
 
@@ -31,7 +32,8 @@ impl<'a> Arguments<'a> for std::iter::Once<Result<Argument<'a>, Error>> {
 #[inline(always)]
 pub fn number(key: u32, value: Value<'static>) -> Option<[u64; 2]> {
     let mut fields = [0; 2];
-    value.encode(key, |field| fields = [fields[1], field]);
+    // It owns nothing, but dropping it would be a call.
+    std::mem::ManuallyDrop::new(value).encode(key, |field| fields = [fields[1], field]);
     names::is_own(key).then_some(fields)
 }
 
@@ -41,6 +43,7 @@ pub fn record<'a>(event: General, arguments: impl Arguments<'a>) -> Result<(), E
     // With its count known, the loop over the arguments unrolls, and so does the copy into the ring.
     let recorded = match (arguments.len(), plain_op(&event)) {
         _ if event.phase == Phase::Metadata => None,
+        (1 | 2, Some(_)) => try_short(&event, &arguments),
         (2, _) => try_numbers::<{ LEADING + 4 }>(&event, &arguments, 2),
         (1, _) => try_numbers::<{ LEADING + 2 }>(&event, &arguments, 1),
         (0, Some(op)) => {
@@ -50,6 +53,15 @@ pub fn record<'a>(event: General, arguments: impl Arguments<'a>) -> Result<(), E
         (count, _) => try_numbers::<{ SHORT - 1 }>(&event, &arguments, count),
     };
     if recorded.is_some() { Ok(()) } else { record_checked(event, arguments) }
+}
+
+/// The hot path for a begin, an end or an instant that has one or two arguments, if they are numbers.
+#[inline(always)]
+pub fn try_short<'a>(event: &General, arguments: &impl Arguments<'a>) -> Option<()> {
+    let [first_tag, first] = arguments.number(0)?;
+    let [second_tag, second] = if arguments.len() == 1 { [0; 2] } else { arguments.number(1)? };
+    let Shape(shape) = Shape::new(plain_op(event)?, event.name, [first_tag, second_tag])?;
+    hot::try_record(Head::extended(kind::NUMBERS, 3), &[shape, first, second])
 }
 
 /// The hot path for an event of at most `ROOM` fields whose `count` arguments are all numbers.

@@ -16,8 +16,9 @@ use crate::boundary::lease::Lease;
 use crate::boundary::thread_local::{stack_address, writer, writer_with_key};
 use crate::rings::Slot;
 use crate::session::Session;
+use crate::window::Edges;
 use crate::writer::Cold;
-use crate::{names, process, writer};
+use crate::{inside, names, process, sieve, window, writer};
 
 #[derive(Clone, Copy)]
 pub struct Event<'a> {
@@ -40,27 +41,39 @@ pub struct Writer {
     pub lease: Lease,
     pub slot: Cell<Option<&'static Slot>>,
     pub cold: Cold,
+    pub edges: Edges,
+    pub inside: inside::OfThread,
 }
 
-/// A ticket is 1 modulo 4, or 0 for none. With the fallback clock the key differs, so that the first attempt never succeeds.
+/// A ticket is 1 modulo 4, or 0 for none. With the fallback clock, with metrics, and after the time window, the key
+/// differs, so that the first attempt never succeeds.
 #[inline(always)]
-pub fn key(ticket: u64, clock: Clock) -> u64 {
-    if clock == Clock::CycleCounter { ticket } else { ticket | 3 }
+pub fn key(ticket: u64, session: &Session) -> u64 {
+    if session.clock == Clock::CycleCounter && !session.is_metered && !window::is_over() { ticket } else { ticket | 3 }
 }
 
 impl Writer {
     /// For a writer that holds `key`. Returns the event's ticks, or `None` if it needs the slow path.
     #[inline(always)]
-    fn try_record(&self, key: u64, clock: Clock, event: Event<'_>) -> Option<u64> {
-        let ticks = if event.timed { clock.ticks() } else { 0 };
+    pub fn try_record(&self, key: u64, clock: Clock, event: Event<'_>) -> Option<u64> {
+        self.try_with(
+            key,
+            event.timed.then(|| clock.ticks()),
+            #[inline(always)]
+            |offset| self.try_store(offset, event),
+        )
+    }
+
+    /// `store` gets the ticks since the last Clock record.
+    #[inline(always)]
+    fn try_with(&self, key: u64, ticks: Option<u64>, store: impl FnOnce(u64) -> Option<()>) -> Option<u64> {
         // From here on a signal handler finds the thread busy, and writes aside.
         self.key.set(stack_address());
         compiler_fence(SeqCst);
-        let offset = if event.timed { ticks.wrapping_sub(self.clock_ticks.get()) } else { 0 };
-        let stored = self.try_store(offset, event);
+        let stored = store(ticks.map_or(0, |ticks| ticks.wrapping_sub(self.clock_ticks.get())));
         compiler_fence(SeqCst);
         self.key.set(key);
-        stored.map(|()| ticks)
+        stored.map(|()| ticks.unwrap_or(0))
     }
 
     #[inline(always)]
@@ -108,6 +121,28 @@ pub fn try_record(head: Head, fields: &[u64]) -> Option<()> {
     if gate < 0 { Some(()) } else { try_quickly(gate as u64, Event { head, fields, timed: true }).map(drop) }
 }
 
+/// The same for a probe's begin, whose ticks it gives. `None` also stands for a pause.
+#[cfg(feature = "shared")]
+#[inline(always)]
+pub fn try_begin(head: Head, fields: &[u64]) -> Option<u64> {
+    let gate = UNFORKED.gate.load(Relaxed);
+    if gate < 0 { None } else { try_quickly(gate as u64, Event { head, fields, timed: true }) }
+}
+
+/// A detail with one field and the end that follows it, in one step.
+#[cfg(feature = "shared")]
+#[inline(always)]
+pub fn try_end_with(detail: Head, field: u64, end: Head) -> Option<u64> {
+    let ticket = UNFORKED.ticket.load(Relaxed);
+    let writer = writer_with_key(ticket)?;
+    writer.try_with(
+        ticket,
+        Some(Clock::CycleCounter.ticks()),
+        #[inline(always)]
+        |offset| writer.lease.try_append(offset, detail.word(0), &[field, end.word(offset as u32)]),
+    )
+}
+
 /// Records an event, unless recording is paused.
 #[inline(always)]
 pub fn record(head: Head, fields: &[u64]) {
@@ -121,8 +156,8 @@ pub fn record(head: Head, fields: &[u64]) {
 fn retry(event: Event<'_>) {
     match shared_recorder() {
         Some(shared) => shared.record(event),
-        None if process::is_paused() => {}
-        None => _ = retry_always(event),
+        None if sieve::admits(event) => _ = record_always(event),
+        None => {}
     }
 }
 
@@ -133,7 +168,6 @@ pub fn record_always(event: Event<'_>) -> u64 {
 }
 
 /// The same for a few fields, which go to memory only if the slow path needs them there.
-#[cfg(feature = "shared")]
 #[inline(always)]
 pub fn record_few<const N: usize>(head: Head, fields: [u64; N], timed: bool) -> u64 {
     try_quickly(UNFORKED.ticket.load(Relaxed), Event { head, fields: &fields, timed })
@@ -145,8 +179,18 @@ pub fn record_few<const N: usize>(head: Head, fields: [u64; N], timed: bool) -> 
 #[inline(never)]
 fn retry_always(event: Event<'_>) -> u64 {
     let again = |session: &Session| {
-        let key = key(UNFORKED.ticket.load(Relaxed), session.clock);
+        let key = key(UNFORKED.ticket.load(Relaxed), session);
         Some(writer()).filter(|writer| writer.key.get() == key)?.try_record(key, session.clock, event)
     };
-    process::running_session().and_then(again).unwrap_or_else(|| writer::record_slowly(event))
+    let Some(session) = process::session_for_event() else { return 0 };
+    let record = || {
+        again(session).unwrap_or_else(|| {
+            window::catch_up(session);
+            writer::record_slowly(event)
+        })
+    };
+    let is_metered = session.is_metered && (event.head.is_begin() || event.head.is_end());
+    let ticks = if is_metered { inside::metrics::around(session, record) } else { record() };
+    window::note(session, event.head);
+    ticks
 }

@@ -7,11 +7,12 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::hash::Hasher;
 use std::hint::black_box;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU32};
 
 use kymo_format::event::{Head, kind};
 use kymo_format::record::{Location, Name, Record};
+use kymo_format::site::Site;
 use kymo_format::{MAX_NAME_BYTES, MAX_NAME_ID};
 use once_cell::race::{OnceBox, OnceRef};
 
@@ -29,8 +30,13 @@ struct Entry {
     category: Box<str>,
     /// A NUL follows it, for C.
     text: &'static [u8],
+    site: Option<Site>,
+    /// The id of the path that it is kept apart for, or 0.
+    path: u32,
     /// File and line.
     location: OnceBox<(String, u32)>,
+    /// Whether it is left out, plus one, or [`THROTTLED`]; 0 until that is first asked.
+    verdict: AtomicU8,
 }
 
 /// So many that most names are found at once, which is what makes recording by text cheap.
@@ -38,24 +44,55 @@ const ROOTS: usize = 1 << 10;
 const IDS_PER_PAGE: usize = 1 << 12;
 const PAGES: usize = MAX_NAME_ID as usize / IDS_PER_PAGE + 1;
 
+const THROTTLED: u8 = 3;
+/// The category of paths. They have ids, but only the names that refer to them are defined.
+const PATH: &str = "path";
+/// Past so many names, new paths count as one.
+#[cfg(feature = "shared")]
+const MOST_WITH_PATHS: u32 = 1 << 18;
+
+/// What tells names apart.
+#[derive(Clone, Copy)]
+struct Key<'a> {
+    category: &'a str,
+    text: &'a [u8],
+    site: Option<&'a Site>,
+    path: u32,
+}
+
+impl<'a> Key<'a> {
+    #[inline(always)]
+    fn plain(category: &'a str, text: &'a [u8]) -> Self {
+        Self { category, text, site: None, path: 0 }
+    }
+}
+
 static BY_HASH: [Link; ROOTS] = [const { Link::new() }; ROOTS];
 static BY_ID: [OnceBox<Box<[Link]>>; PAGES] = [const { OnceBox::new() }; PAGES];
 static LAST_ID: AtomicU32 = AtomicU32::new(0);
 
 #[inline(always)]
-fn hash(text: &[u8]) -> u32 {
+fn hash(Key { text, site, path, .. }: Key<'_>) -> u32 {
     let mut hasher = rustc_hash::FxHasher::default();
     hasher.write(text);
+    site.inspect(|site| hasher.write_u64(site.address));
+    if path != 0 {
+        hasher.write_u32(path);
+    }
     hasher.finish() as u32
 }
 
 /// The name's id, or else the empty link where it belongs.
 #[inline(always)]
-fn find(category: &str, text: &[u8]) -> Result<u32, &'static Link> {
-    let hash = hash(text);
+fn find(key: Key<'_>) -> Result<u32, &'static Link> {
+    let (Key { category, text, site, path }, hash) = (key, hash(key));
     let (mut link, mut way) = (&BY_HASH[hash as usize % ROOTS], hash);
     while let Some(entry) = link.get() {
-        if entry.hash == hash && entry.text == text && *entry.category == *category {
+        if entry.hash == hash
+            && entry.text == text
+            && *entry.category == *category
+            && (entry.site.as_ref(), entry.path) == (site, path)
+        {
             return Ok(entry.id);
         }
         way = way.rotate_left(2);
@@ -83,6 +120,26 @@ pub fn text(id: u32) -> Option<&'static [u8]> {
     shared_recorder().map_or_else(|| entry(id).map(|entry| entry.text), |shared| shared.text(id))
 }
 
+/// Whether a name is left out. `judge` gets its category and its text, and its answer is kept.
+#[inline]
+pub fn is_excluded(id: u32, judge: impl FnOnce(&str, &[u8]) -> bool) -> bool {
+    entry(id).is_some_and(|entry| {
+        if entry.verdict.load(Relaxed) == 0 {
+            entry.verdict.fetch_max(1 + u8::from(judge(&entry.category, entry.text)), Relaxed);
+        }
+        entry.verdict.load(Relaxed) >= 2
+    })
+}
+
+/// Leaves a name out from now on. Returns whether this call was the first to.
+pub fn throttle(id: u32) -> bool {
+    entry(id).is_some_and(|entry| entry.verdict.swap(THROTTLED, Relaxed) != THROTTLED)
+}
+
+pub fn is_throttled(id: u32) -> bool {
+    entry(id).is_some_and(|entry| entry.verdict.load(Relaxed) == THROTTLED)
+}
+
 /// Whether this copy of the recorder gave the id. One that defers to another has given none.
 #[inline(always)]
 pub fn is_own(id: u32) -> bool {
@@ -100,16 +157,41 @@ pub fn is_known(id: u32) -> bool {
 
 #[inline(always)]
 pub fn intern(category: &str, text: &[u8]) -> u32 {
-    find(category, text).unwrap_or_else(|_| intern_new(category, text))
+    intern_at(category, text, None)
+}
+
+/// A name that is another at each site.
+#[inline(always)]
+pub fn intern_at(category: &str, text: &[u8], site: Option<&Site>) -> u32 {
+    intern_key(Key { category, text, site, path: 0 })
+}
+
+#[cfg(feature = "shared")]
+pub fn intern_path(path: &[u8]) -> u32 {
+    let key = Key::plain(PATH, path);
+    find(key).unwrap_or_else(|_| {
+        intern_key(if count() < MOST_WITH_PATHS { key } else { Key::plain(PATH, b"(other files)") })
+    })
+}
+
+/// A name that is another for each path.
+#[cfg(feature = "shared")]
+pub fn intern_io(call: &str, path: u32) -> u32 {
+    intern_key(Key { path, ..Key::plain(kymo_format::category::IO, call.as_bytes()) })
+}
+
+#[inline(always)]
+fn intern_key(key: Key<'_>) -> u32 {
+    find(key).unwrap_or_else(|_| intern_new(key))
 }
 
 #[cold]
 #[inline(never)]
-fn intern_new(category: &str, text: &[u8]) -> u32 {
+fn intern_new(key: Key<'_>) -> u32 {
     let add = |guest: &Guest| {
         // With one id for all that don't fit, their events are still counted.
-        let (category, text) = if has_memory_for(text) { (category, text) } else { ("", &b"(out of memory)"[..]) };
-        find(category, text).map_or_else(|link| insert(guest, link, category, text), Some)
+        let key = if has_memory_for(key.text) { key } else { Key::plain("", b"(out of memory)") };
+        find(key).map_or_else(|link| insert(guest, link, key), Some)
     };
     change(add).map_or_else(refuse, |id| id.unwrap_or(Some(0)).unwrap_or_else(refuse))
 }
@@ -137,14 +219,24 @@ fn define(guest: &Guest, record: &Record<'_>) {
     }
 }
 
-fn insert(guest: &Guest, link: &Link, category: &str, text: &[u8]) -> Option<u32> {
+fn insert(guest: &Guest, link: &Link, key: Key<'_>) -> Option<u32> {
+    let Key { category, text, site, path } = key;
     let id = LAST_ID.fetch_update(Relaxed, Relaxed, |last| (last < MAX_NAME_ID).then_some(last + 1)).ok()? + 1;
     let text = &[text, &[0]].concat().leak()[..text.len()];
-    let (children, location) = Default::default();
-    let entry =
-        Box::leak(Box::new(Entry { children, id, hash: hash(text), category: category.into(), text, location }));
+    let (children, location, verdict) = Default::default();
+    let entry = Box::leak(Box::new(Entry {
+        children,
+        id,
+        hash: hash(key),
+        category: category.into(),
+        text,
+        site: site.cloned(),
+        path,
+        location,
+        verdict,
+    }));
     // The definition goes first: once the name can be found, any thread can record it.
-    define(guest, &entry.definition());
+    entry.definition().inspect(|definition| define(guest, definition));
     let new_page = || Box::new((0..IDS_PER_PAGE).map(|_| Link::new()).collect());
     BY_ID[id as usize / IDS_PER_PAGE].get_or_init(new_page)[id as usize % IDS_PER_PAGE].set(entry).ok()?;
     link.set(entry).ok().map(|()| id)
@@ -178,16 +270,25 @@ pub fn count() -> u32 {
 /// Appends the definition of every name so far, and its location.
 pub fn define_all(out: &mut Vec<u8>) {
     for entry in (1..=count()).filter_map(entry) {
-        entry.definition().encode(out);
+        entry.definition().inspect(|definition| definition.encode(out));
         entry.location().inspect(|location| location.encode(out));
     }
 }
 
 impl Entry {
-    fn definition(&self) -> Record<'_> {
+    fn definition(&self) -> Option<Record<'_>> {
         let clean = str::from_utf8(self.text).ok().filter(|text| !text.contains('\0'));
         let text = clean.map_or_else(|| Cow::Owned(escape(self.text)), Cow::Borrowed);
-        Record::Name(Name { id: self.id, text, category: Cow::Borrowed(&self.category), escaped: clean.is_none() })
+        (*self.category != *PATH).then(|| {
+            Record::Name(Name {
+                id: self.id,
+                text,
+                category: Cow::Borrowed(&self.category),
+                escaped: clean.is_none(),
+                site: self.site.clone(),
+                path: entry(self.path).map_or("".into(), |path| escape(path.text).into()),
+            })
+        })
     }
 
     fn location(&self) -> Option<Record<'_>> {

@@ -1,10 +1,9 @@
-//! The recorder's life in a process: load, first event, pause, fork and exit.
+//! The recorder's life in a process: load, first event, fork and exit.
 
 use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use kymo_format::event::{Head, kind};
 use kymo_format::record::ClockPair;
 use once_cell::race::OnceBox;
 use rustix::thread::futex;
@@ -13,10 +12,10 @@ use crate::boundary::clock::{self, Clock};
 use crate::boundary::fork::{self, UNFORKED};
 use crate::boundary::guest::{self, Guest};
 use crate::boundary::thread_local;
-use crate::hot::{self, Event};
+pub use crate::pause::is_paused;
 use crate::session::Session;
 use crate::trouble::{self, FileIdentity};
-use crate::{setup, writer};
+use crate::{inside, pause, setup, sieve, writer};
 
 /// How things stood when the recorder was loaded. Forked children inherit it.
 pub struct Origin {
@@ -27,8 +26,7 @@ pub struct Origin {
 }
 
 static ORIGIN: OnceBox<Origin> = OnceBox::new();
-/// Unlike the gate, these two carry over into a forked child.
-static PAUSED: AtomicBool = AtomicBool::new(false);
+/// Unlike the gate, it carries over into a forked child.
 static LAST_TICKET: AtomicU64 = AtomicU64::new(1);
 
 pub fn origin(_: &Guest) -> &'static Origin {
@@ -81,7 +79,7 @@ pub fn is_locked_by_this_thread() -> bool {
 }
 
 /// Whether this is a child of `vfork`, which runs in its parent's memory and must leave that alone.
-fn is_borrowing() -> bool {
+pub fn is_borrowing() -> bool {
     let pid = std::process::id();
     UNFORKED.pid.compare_exchange(0, pid, Relaxed, Relaxed).is_err_and(|owner| owner != pid)
 }
@@ -107,7 +105,7 @@ pub fn session(guest: &Guest) -> Option<&'static Session> {
         locked(guest, || {
             if running_session().is_none() && UNFORKED.disabled.load(Relaxed) == 0 {
                 match setup::start(guest, origin) {
-                    Ok(Some(session)) => drop(UNFORKED.session.set(Box::leak(Box::new(session)))),
+                    Ok(Some(session)) => drop(UNFORKED.session.set(session)),
                     Ok(None) => UNFORKED.disabled.store(1, Relaxed),
                     Err(cause) => {
                         trouble::say_once(guest, format_args!("{cause}; the program goes on unrecorded"));
@@ -121,15 +119,38 @@ pub fn session(guest: &Guest) -> Option<&'static Session> {
     })
 }
 
+/// The same for an event's slow path, at no cost once that is settled.
+pub fn session_for_event() -> Option<&'static Session> {
+    let may_start = || !guest::is_visiting() && UNFORKED.disabled.load(Relaxed) == 0;
+    running_session().or_else(|| may_start().then(|| guest::visit(session))??)
+}
+
+/// The same for a probe, which gets none for the recorder's own calls and in a child of `vfork`.
+#[inline(always)]
+#[cfg_attr(not(feature = "shared"), allow(dead_code, reason = "there is no probe"))]
+pub fn session_for_probe() -> Option<&'static Session> {
+    let cold = &thread_local::writer().cold;
+    if cold.may_be_lent.get() {
+        cold.may_be_lent.set(is_borrowing());
+    }
+    if cold.visiting.get() || cold.may_be_lent.get() { None } else { running_session().or_else(session_for_event) }
+}
+
+pub fn is_disabled() -> bool {
+    UNFORKED.disabled.load(Relaxed) != 0
+}
+
 /// Sends every thread down the slow path, where it learns what has changed.
 pub fn renew_ticket() {
     UNFORKED.ticket.fetch_max(LAST_TICKET.fetch_add(4, SeqCst) + 4, SeqCst);
     update_gate();
 }
 
-fn update_gate() {
-    let wanted = || match PAUSED.load(SeqCst) || UNFORKED.disabled.load(SeqCst) != 0 {
+pub fn update_gate() {
+    let wanted = || match pause::is_by_program() || UNFORKED.disabled.load(SeqCst) != 0 {
         true => -1,
+        // No thread holds this key.
+        false if running_session().is_some_and(sieve::is_needed) => 0,
         false => UNFORKED.ticket.load(SeqCst) as i64,
     };
     // Whoever stores last also checks last, so no stale value stays.
@@ -142,19 +163,6 @@ fn update_gate() {
     }
 }
 
-#[inline]
-pub fn is_paused() -> bool {
-    PAUSED.load(Relaxed)
-}
-
-pub fn set_paused(paused: bool) {
-    if PAUSED.swap(paused, SeqCst) != paused {
-        let head = Head::extended(if paused { kind::PAUSE } else { kind::RESUME }, 0);
-        hot::record_always(Event { head, fields: &[], timed: true });
-        update_gate();
-    }
-}
-
 /// Returns whether all that was recorded is durable.
 pub fn flush() -> bool {
     let flush = |guest: &Guest| started_session().map(|session| session.flush(guest));
@@ -164,6 +172,9 @@ pub fn flush() -> bool {
 pub fn finish(guest: &Guest) {
     if let Some(session) = started_session() {
         writer::abandon_record(session);
+    }
+    inside::sampler::finish(guest);
+    if let Some(session) = started_session() {
         session.close(guest);
     }
 }

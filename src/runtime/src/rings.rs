@@ -14,12 +14,10 @@ use rustix::fs::{FallocateFlags, Mode, OFlags, SeekFrom, fallocate, ftruncate, o
 use rustix::io::{Errno, Result};
 
 use crate::boundary::guest::{Guest, swallow_signal};
-use crate::boundary::mapping::Mapping;
+use crate::boundary::mapping::{Mapping, page_bytes};
 use crate::database::{FILE_MODE, write_all};
 use crate::session::{Session, lock};
 
-/// 1 MiB: about a millisecond of events at full speed, which is time enough for the flusher to wake.
-const RING_WORDS: u64 = 1 << 17;
 const FLAGS: OFlags = OFlags::RDWR.union(OFlags::CLOEXEC).union(OFlags::NOFOLLOW);
 
 /// A ring that threads use one after another.
@@ -66,6 +64,7 @@ pub struct Rings {
     /// Whether the file is in the trace directory, where every reader finds it.
     pub are_in_trace: bool,
     pub status: Status<'static>,
+    ring_words: u64,
     /// Or why there is no file.
     geometry: Result<Geometry>,
     slots: Mutex<Slots>,
@@ -73,12 +72,13 @@ pub struct Rings {
 
 impl Rings {
     /// Without a file, rings are private.
-    pub fn create(database: &Path, header: &Header) -> Self {
+    pub fn create(database: &Path, header: &Header, ring_bytes: u64) -> Self {
+        let ring_words = ring_bytes / 8;
         let elsewhere = paths::ring_elsewhere(header);
         let are_in_trace = elsewhere.is_none();
         let path = elsewhere.unwrap_or_else(|| paths::ring_beside(database));
-        let page_bytes = rustix::param::page_size() as u64;
-        let (geometry, block) = ring_file::first_block(header, database.as_os_str().as_bytes(), RING_WORDS, page_bytes);
+        let page_bytes = page_bytes() as u64;
+        let (geometry, block) = ring_file::first_block(header, database.as_os_str().as_bytes(), ring_words, page_bytes);
         let mode = if are_in_trace { FILE_MODE } else { Mode::RUSR | Mode::WUSR };
         let mapped = open(&path, FLAGS | OFlags::CREATE | OFlags::EXCL, mode).and_then(|file| {
             write_all(&file, &mut &block[..])
@@ -90,7 +90,7 @@ impl Rings {
         });
         let preamble = mapped.ok().and_then(|mapping| mapping.words().first_chunk());
         let status = Status(preamble.unwrap_or_else(|| Box::leak(Box::default())));
-        Self { path, are_in_trace, status, geometry: mapped.map(|_| geometry), slots: Mutex::default() }
+        Self { path, are_in_trace, status, ring_words, geometry: mapped.map(|_| geometry), slots: Mutex::default() }
     }
 
     /// Gives a thread an empty ring. Without memory for one, the session fails.
@@ -129,7 +129,7 @@ impl Rings {
     }
 
     fn grow(&self, guest: &Guest, session: &Session) -> Result<&'static Slot> {
-        let bytes = (CONTROL_WORDS + RING_WORDS as usize) * 8;
+        let bytes = (CONTROL_WORDS + self.ring_words as usize) * 8;
         let mut slots = lock(&self.slots);
         let in_file = self.geometry.and_then(|geometry| {
             let offset = geometry.ring_offset(slots.in_file);

@@ -7,19 +7,20 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use kymo_format::paths;
 use kymo_format::record::{ClockPair, Loss, Note, Record};
+use kymo_format::samples::Samples;
 use kymo_measurement::settings::OnFull;
 use once_cell::race::OnceBox;
-use rustix::fs::{OFlags, fdatasync, open, rename, unlink};
 use rustix::io::Errno;
 
 use crate::boundary::clock::Clock;
 use crate::boundary::guest::{self, Guest};
 use crate::budget::Budget;
-use crate::database::{Database, Descriptor, FILE_MODE, write_all};
+use crate::chosen::Chosen;
+use crate::database::{Database, Descriptor};
 use crate::drain::Drain;
 use crate::flusher::Flusher;
+use crate::inside::{self, Inside, sampler};
 use crate::rings::{Rings, Slot};
 use crate::{process, trouble};
 
@@ -31,6 +32,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub struct Session {
     pub clock: Clock,
     pub origin: ClockPair,
+    pub chosen: &'static Chosen,
     pub on_full: OnFull,
     pub database: Database,
     pub rings: Rings,
@@ -39,6 +41,9 @@ pub struct Session {
     /// What the program's own threads write with.
     pub inline: Mutex<Drain>,
     pub progress: Progress,
+    pub inside: Inside,
+    /// Whether readings go with each begin and end.
+    pub is_metered: bool,
 }
 
 #[derive(Default)]
@@ -48,10 +53,15 @@ pub struct Progress {
     name_is_durable: AtomicBool,
     /// Trouble that did not stop the recording. It waits for the exit, in case worse needs the one line on stderr.
     warning: OnceBox<String>,
-    totals_file: Mutex<()>,
+    told: Mutex<Vec<String>>,
 }
 
 impl Session {
+    #[cfg(feature = "shared")]
+    pub fn measurement(&self) -> &'static kymo_format::measurement::Measurement {
+        &self.chosen.stored
+    }
+
     pub fn new_thread_id(&self) -> u32 {
         self.progress.last_thread_id.fetch_add(1, Relaxed) + 1
     }
@@ -66,6 +76,25 @@ impl Session {
 
     pub fn is_over_budget(&self) -> bool {
         self.rings.status.over_budget().load(Relaxed) != 0
+    }
+
+    /// At the rate of the clock so far.
+    pub fn ticks_in(&self, ns: u64) -> u64 {
+        let (origin, now) = (self.origin, self.clock.pair());
+        let (ticks, passed) = (now.ticks.saturating_sub(origin.ticks), now.monotonic_ns - origin.monotonic_ns);
+        (u128::from(ns) * u128::from(ticks) / u128::from(passed.max(1))).try_into().unwrap_or(u64::MAX)
+    }
+
+    /// Stores a note, unless it has been stored before. Returns whether it is new.
+    pub fn note_once(&self, guest: &Guest, sentence: &str) -> bool {
+        let mut told = lock(&self.progress.told);
+        if told.iter().any(|old| old == sentence) {
+            return false;
+        }
+        told.push(sentence.into());
+        drop(told);
+        self.define(guest, &Record::Note(Note { text: sentence.into(), fatal: false }).to_bytes());
+        true
     }
 
     pub fn descriptor_number(&self) -> Option<RawFd> {
@@ -109,19 +138,50 @@ impl Session {
         self.append(&mut lock(&self.inline).descriptor, records);
     }
 
-    /// The same for records that are of no use without a timeline.
+    /// The same, but without a timeline it leaves out those that are of no use then.
     pub fn define_for_timeline(&self, guest: &Guest, records: &[u8]) {
-        let is_full = |budget: &Budget| !budget.has_room(self, records.len() as u64);
-        if !self.is_over_budget() && self.budget.as_ref().is_some_and(is_full) {
+        let Some(budget) = &self.budget else { return self.define(guest, records) };
+        if !self.is_over_budget() && !budget.has_room(self, records.len() as u64) {
             // The timeline stops at the first chunk that does not fit.
             self.drain_all(guest);
         }
-        if !self.is_over_budget() {
+        if let kept @ [_, ..] = &budget.define(self, records)[..] {
+            self.define(guest, kept);
+        }
+    }
+
+    /// The same for records that only a timeline has a use for.
+    pub fn define_if_room(&self, guest: &Guest, records: &[u8]) {
+        if self.budget.as_ref().is_none_or(|budget| budget.has_room(self, records.len() as u64)) {
             self.define(guest, records);
         }
     }
 
-    pub fn drain_inline(&self, _: &Guest, slot: &Slot) {
+    pub fn store_samples(&self, guest: &Guest, samples: Samples) {
+        let record = Record::Samples(samples);
+        let bytes = record.to_bytes();
+        if self.budget.as_ref().is_none_or(|budget| !budget.take_samples(self, &record, &bytes)) {
+            self.define(guest, &bytes);
+        }
+    }
+
+    /// A profile can put samples into their regions only if it gets them before the events around them.
+    pub fn before_draining(&self, guest: &Guest) {
+        if self.budget.is_some() {
+            sampler::collect(guest);
+        }
+    }
+
+    /// Keeps samples from piling up in a profile while their threads record no events.
+    pub fn place_samples(&self, guest: &Guest, before_ns: u64) {
+        if let Some(budget) = &self.budget {
+            self.drain_all(guest);
+            budget.place_samples(before_ns);
+        }
+    }
+
+    pub fn drain_inline(&self, guest: &Guest, slot: &Slot) {
+        self.before_draining(guest);
         lock(&self.inline).empty(self, slot);
     }
 
@@ -149,8 +209,9 @@ impl Session {
 
     /// Returns whether all that was published before the call is durable.
     pub fn flush(&self, guest: &Guest) -> bool {
+        sampler::collect(guest);
         self.drain_all(guest);
-        self.write_totals_file(true);
+        self.budget.iter().for_each(|budget| budget.save(self, true));
         self.sync();
         if !self.progress.name_is_durable.load(SeqCst) || self.is_over_budget() {
             self.database.sync_name();
@@ -160,40 +221,15 @@ impl Session {
         !self.has_failed()
     }
 
-    pub fn go_over_budget(&self) {
-        self.save_totals();
-        self.rings.status.over_budget().store(1, SeqCst);
-    }
-
-    fn totals_record(&self) -> Option<Vec<u8>> {
-        Some(Record::Totals(self.budget.as_ref()?.totals(self.origin, self.clock.pair())?).to_bytes())
-    }
-
-    /// Keeps the latest totals, if there are any, in a file of their own: the database must not grow any more.
     pub fn save_totals(&self) {
-        self.write_totals_file(false);
-    }
-
-    fn write_totals_file(&self, durably: bool) {
-        let _only_writer = lock(&self.progress.totals_file);
-        let Some(record) = self.totals_record() else { return };
-        let path = paths::totals_beside(&self.database.path);
-        let draft = path.with_extension("draft");
-        let written = open(&draft, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC | OFlags::CLOEXEC, FILE_MODE)
-            .and_then(|file| {
-                write_all(&file, &mut &record[..]).and_then(|()| durably.then(|| fdatasync(&file)).transpose())
-            })
-            .and_then(|_| rename(&draft, &path));
-        if let Err(cause) = written {
-            let _ = unlink(&draft);
-            self.fail(cause);
-        }
+        self.budget.iter().for_each(|budget| budget.save(self, false));
     }
 
     /// An `exec` may fail and return, so all stays in place. The mark in the ring file makes it a clean end.
     #[cfg(feature = "shared")]
     pub fn mark_leaving(&self, guest: &Guest, leaving: bool) {
         if leaving {
+            inside::leave(guest, self, false);
             self.drain_all(guest);
             self.save_totals();
         }
@@ -206,8 +242,11 @@ impl Session {
             return;
         }
         process::renew_ticket();
+        inside::leave(guest, self, true);
         self.drain_all(guest);
-        let mut last = self.totals_record().unwrap_or_default();
+        let totals = self.budget.as_ref().and_then(|budget| budget.last_totals(self));
+        let omitted = totals.as_ref().map(|totals| totals.omitted);
+        let mut last = totals.map(|totals| Record::Totals(totals).to_bytes()).unwrap_or_default();
         let end = self.clock.pair();
         Record::End(end).encode(&mut last);
         self.define(guest, &last);
@@ -218,10 +257,7 @@ impl Session {
         self.rings.status.set_end(Some(end));
         if !self.has_failed() && !self.rings.all().any(|slot| slot.ring.has_aside()) {
             self.rings.remove_file();
-            if self.is_over_budget() {
-                let _only_writer = lock(&self.progress.totals_file);
-                let _ = unlink(paths::totals_beside(&self.database.path));
-            }
+            self.budget.iter().zip(omitted).for_each(|(budget, omitted)| budget.remove_file(self, omitted));
         }
         self.report_failure();
         if let Some(warning) = self.progress.warning.get() {

@@ -8,9 +8,8 @@ use std::sync::Mutex;
 
 use kymo_format::owner::{self, Owner};
 use kymo_format::paths::NODE_LOCAL_DIRECTORY;
-use kymo_format::record::{Header, Note, Rank, Record};
+use kymo_format::record::Record;
 use kymo_measurement::job::Placement;
-use kymo_measurement::settings::Settings;
 use kymo_measurement::{Environment, OFF_VARIABLE, ROSTER_VARIABLE};
 use once_cell::race::OnceBox;
 use rustix::fs::{Mode, OFlags, open};
@@ -18,15 +17,17 @@ use rustix::io::Errno;
 
 use crate::boundary::clock::Clock;
 use crate::boundary::guest::{self, Guest};
+use crate::boundary::thread_local::writer;
 use crate::budget::Budget;
+use crate::chosen::{self, Chosen};
 use crate::database::{Database, write_all};
 use crate::drain::Drain;
+use crate::inside::{Inside, metrics};
 use crate::process::Origin;
 use crate::rings::Rings;
 use crate::session::Session;
-use crate::{names, stale_rings, trouble};
+use crate::{names, stale_rings};
 
-const MAX_COMMAND_BYTES: usize = 2048;
 /// What a name's definition and location take beside its text, generously.
 const BYTES_PER_NAME: usize = 256;
 
@@ -34,28 +35,32 @@ const BYTES_PER_NAME: usize = 256;
 struct Plan {
     placement: Placement,
     directory: PathBuf,
-    settings: Settings,
-    ignored_settings: Vec<String>,
+    /// `None` if the process is not to record.
+    chosen: Option<Box<Chosen>>,
     roster: Option<PathBuf>,
-    is_off: bool,
 }
 
 static PLAN: OnceBox<Plan> = OnceBox::new();
 
+/// Whether it is too late to change the measurement.
+pub fn is_planned() -> bool {
+    PLAN.get().is_some()
+}
+
 impl Plan {
+    #[inline(never)]
     fn make(guest: &Guest, origin: &Origin, ancestors: &[(u32, u64)], program: &Path) -> Self {
-        let environment = Environment::current();
+        // A sample may have interrupted `setenv`, or come long after the program has cleared its environment.
+        let early = writer().inside.starts_for_samples.get().then(|| chosen::early_environment(guest).clone());
+        let environment = early.unwrap_or_else(Environment::current);
         let ancestors: Vec<u32> = ancestors.iter().map(|(pid, _)| *pid).collect();
         let placement = Placement::find(&environment, &ancestors, &format!("{} {:?}", origin.pid, origin.pair));
         let directory = origin.working_directory.join(placement.directory(&environment, program));
-        let (mut settings, ignored_settings) = Settings::read(&environment);
-        settings.ring_directory = settings.ring_directory.map(|rings| origin.working_directory.join(rings));
-        for fault in &ignored_settings {
-            trouble::say(guest, format_args!("{fault}; using the default"));
-        }
         let roster = environment.get(ROSTER_VARIABLE).map(PathBuf::from);
         let is_off = environment.get(OFF_VARIABLE).is_some();
-        Self { placement, directory, settings, ignored_settings, roster, is_off }
+        let chosen =
+            if is_off { None } else { Chosen::make(guest, &environment, &origin.working_directory, &placement) };
+        Self { placement, directory, chosen, roster }
     }
 }
 
@@ -89,53 +94,46 @@ fn define_names(records: &mut Vec<u8>) -> bool {
 }
 
 /// Gives `None` if recording is turned off. Fails with a sentence for the user.
-pub fn start(guest: &Guest, origin: &Origin) -> Result<Option<Session>, String> {
+pub fn start(guest: &Guest, origin: &Origin) -> Result<Option<&'static Session>, String> {
     if guest::is_privileged() {
         return Err("a setuid or setgid program must not write where its environment says".into());
     }
-    let mut command_line = fs::read("/proc/self/cmdline").unwrap_or_default();
-    command_line.truncate(MAX_COMMAND_BYTES);
-    let arguments = command_line.strip_suffix(&[0]).unwrap_or(&command_line).split(|&byte| byte == 0);
-    let program = Path::new(OsStr::from_bytes(arguments.clone().next().unwrap_or_default()));
+    let command_line = fs::read("/proc/self/cmdline").unwrap_or_default();
+    let command_line = command_line.strip_suffix(&[0]).unwrap_or(&command_line);
+    let program = Path::new(OsStr::from_bytes(command_line.split(|&byte| byte == 0).next().unwrap_or_default()));
     let ancestors = owner::ancestors();
     let plan = PLAN.get_or_init(|| Box::new(Plan::make(guest, origin, &ancestors, program)));
-    if plan.is_off {
-        return Ok(None);
-    }
+    plan.chosen.as_deref().map(|chosen| open_session(origin, plan, chosen, command_line, ancestors)).transpose()
+}
+
+/// Its large frame is kept apart from the plan's, as the two together would not fit the smallest stack.
+#[inline(never)]
+fn open_session(
+    origin: &Origin,
+    plan: &Plan,
+    chosen: &'static Chosen,
+    command_line: &[u8],
+    ancestors: Vec<(u32, u64)>,
+) -> Result<&'static Session, String> {
     let directory = &plan.directory;
     let refusal = |cause: std::io::Error| format!("can't write to {}: {cause}", directory.display());
     fs::create_dir_all(directory).map_err(refusal)?;
 
     let node_local = || (!can_hold_rings(directory)).then(|| PathBuf::from(NODE_LOCAL_DIRECTORY));
-    let ring_directory = plan.settings.ring_directory.clone().or_else(node_local);
+    let ring_directory = chosen.settings.ring_directory.clone().or_else(node_local);
     if let Some(ring_directory) = &ring_directory {
         stale_rings::send_home(ring_directory);
     }
     let clock = Clock::choose();
     let owner = Owner::of(std::process::id());
-    let header = Header {
-        version: kymo_format::VERSION,
-        recorder: env!("CARGO_PKG_VERSION").into(),
-        run: plan.placement.run.clone(),
-        job: plan.placement.job.clone(),
-        launched_as: plan.placement.rank.map(|(rank, size)| Rank { rank, size }),
-        launched_pid: plan.placement.launched_pid,
-        host: rustix::system::uname().nodename().to_string_lossy().into(),
-        command: arguments.map(|argument| String::from_utf8_lossy(argument).into()).collect(),
-        clock: clock.name().into(),
-        clock_domain: format!("{} {}", owner.boot_id, owner::namespace("time")),
-        forked: owner.pid != origin.pid,
-        owner,
-        ancestors,
-        origin: clock.adopt(origin.pair),
-        started: clock.pair(),
-        ring_directory: ring_directory.map(|directory| directory.to_string_lossy().into()),
-    };
+    let mut header = plan.placement.header(rustix::system::uname().nodename(), command_line, owner, ancestors);
+    header.clock = clock.name().into();
+    header.forked = header.owner.pid != origin.pid;
+    (header.origin, header.started) = (clock.adopt(origin.pair), clock.pair());
+    header.ring_directory = ring_directory.map(|directory| directory.to_string_lossy().into());
 
     let mut first = Record::Header(Box::new(header.clone())).to_bytes().repeat(2);
-    for fault in &plan.ignored_settings {
-        Record::Note(Note { text: format!("{fault}; the default was used").into(), fatal: false }).encode(&mut first);
-    }
+    first.extend(&chosen.records);
     let has_names = define_names(&mut first);
     let (database, mut descriptor) = Database::create(directory, &header).map_err(|cause| refusal(cause.into()))?;
     if let Some(roster) = &plan.roster {
@@ -145,21 +143,26 @@ pub fn start(guest: &Guest, origin: &Origin) -> Result<Option<Session>, String> 
     drop(first);
     let inline = Drain::new(descriptor);
     let has_memory = has_names && inline.has_buffers();
-    let ranks = plan.placement.rank.map_or(1, |(_, size)| size.max(1));
+    let job_size = plan.placement.rank.map_or(1, |(_, size)| u64::from(size));
+    let ranks = chosen.stored.ranks.as_ref().map_or(job_size, |ranks| ranks.len().min(job_size)).max(1);
     let session = Session {
         clock,
         origin: header.origin,
-        on_full: plan.settings.on_full,
-        rings: Rings::create(&database.path, &header),
+        chosen,
+        on_full: chosen.settings.on_full,
+        rings: Rings::create(&database.path, &header, chosen.settings.ring_bytes),
         database,
-        budget: plan.settings.max_size.0.map(|bytes| Budget::new(bytes / u64::from(ranks))),
+        budget: Budget::new(chosen.settings.max_size.map(|bytes| bytes / ranks), &chosen.stored, &header),
         flusher: Default::default(),
         inline: Mutex::new(inline),
         progress: Default::default(),
+        inside: Inside::new(&chosen.settings),
+        is_metered: metrics::are_wanted(&chosen.settings),
     };
     if !has_memory {
         // A failed session still counts what it loses.
         session.fail(Errno::NOMEM);
     }
-    Ok(Some(session))
+    session.budget.iter().for_each(|budget| budget.start(&session));
+    Ok(Box::leak(Box::new(session)))
 }

@@ -1,5 +1,7 @@
 //! The slow path of an event: all that happens to a thread now and then, from its first event to its end.
 
+mod polls;
+
 use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -15,8 +17,8 @@ use crate::boundary::guest::{self, Guest};
 use crate::boundary::hooks;
 use crate::boundary::last_error::LastError;
 use crate::boundary::thread_local::{stack_address, writer};
-use crate::flusher::FLUSH_INTERVAL;
 use crate::hot::{self, Event, NO_KEY, Writer};
+use crate::inside::{gauges, sampler};
 use crate::process;
 use crate::rings::{Resume, Slot};
 use crate::session::Session;
@@ -24,7 +26,7 @@ use crate::session::Session;
 /// The most that the slow path writes in front of an event: a clock reading, a loss and a wait.
 const PRELUDE_WORDS: u64 = 4 + 4 + 2;
 /// The kernel puts a larger frame than this between interrupted code and its signal handler.
-const SIGNAL_FRAME_BYTES: u64 = 768;
+pub const SIGNAL_FRAME_BYTES: u64 = 1024;
 
 /// The part of a [`Writer`] that the hot path never reads. It starts as zeros.
 pub struct Cold {
@@ -32,7 +34,10 @@ pub struct Cold {
     pub visiting: Cell<bool>,
     /// This thread is in [`process::locked`].
     pub holds_process_lock: Cell<bool>,
+    /// This thread has called `vfork`, and has not been found to be the parent since.
+    pub may_be_lent: Cell<bool>,
     pub last_error: LastError,
+    polls: polls::Polls,
     /// The session that the rest belongs to. A forked child inherits the state of its parent's.
     session: Cell<Option<&'static Session>>,
     resume: Cell<Resume>,
@@ -49,11 +54,22 @@ pub struct Cold {
 }
 
 /// Returns the event's ticks, or 0 if it was not recorded.
+#[inline(always)]
 pub fn record_slowly(event: Event<'_>) -> u64 {
-    let (writer, stack) = (writer(), stack_address());
+    // Taken outside the large frame below, which could pass for a signal's.
+    record_slowly_at(event, stack_address())
+}
+
+#[inline(never)]
+fn record_slowly_at(event: Event<'_>, stack: u64) -> u64 {
+    let writer = writer();
     // An event that the recorder itself has caused is not the program's, and would ask for a lock that is held.
     if guest::is_visiting() {
         return 0;
+    }
+    if writer.holds_polls() {
+        writer.release_polls();
+        return hot::record_always(event);
     }
     // Each new attempt lets pending signals in, so that a stuck disk does not make the program deaf to them.
     while !writer.try_lose(event) {
@@ -89,6 +105,7 @@ fn weight(event: Event<'_>) -> [u64; 3] {
 pub fn end_thread(guest: &Guest) {
     let writer = writer();
     let Some(session) = process::started_session().filter(|session| writer.belongs_to(session)) else { return };
+    writer.release_polls();
     writer.cold.ended.set(true);
     writer.key.set(NO_KEY);
     let end = Event { head: Head::extended(kind::THREAD_END, 0), fields: &[], timed: true };
@@ -100,6 +117,7 @@ pub fn end_thread(guest: &Guest) {
 pub fn abandon_record(session: &Session) {
     let writer = writer();
     if let Some(slot) = writer.slot.get().filter(|_| writer.belongs_to(session)) {
+        writer.release_polls();
         slot.ring.join_aside();
         writer.key.set(NO_KEY);
     }
@@ -122,6 +140,13 @@ fn write_event(ring: Ring<'_>, position: u64, offset: u32, event: Event<'_>) -> 
 impl Writer {
     fn belongs_to(&self, session: &Session) -> bool {
         self.cold.session.get().is_some_and(|own| ptr::eq(own, session))
+    }
+
+    /// 0 until the thread has recorded.
+    pub fn thread_id(&self) -> u32 {
+        process::running_session()
+            .filter(|session| self.belongs_to(session))
+            .map_or(0, |_| self.cold.resume.get().thread)
     }
 
     /// Counts an event that can't be recorded, without the system calls of a full attempt.
@@ -184,7 +209,7 @@ impl Writer {
         // A killed process's last times are extrapolated from its clock readings, so young ones read more often.
         let age = pair.ticks.saturating_sub(session.origin.ticks);
         self.lease.grant(slot.ring, age.saturating_mul(4).clamp(1 << 16, 1 << 31));
-        self.key.set(hot::key(ticket, session.clock));
+        self.key.set(hot::key(ticket, session));
         Some(ticks)
     }
 
@@ -201,6 +226,7 @@ impl Writer {
         [&cold.waiting_since, &cold.lost_ends, &cold.lost_begins].iter().for_each(|count| count.set(0));
         let tid = rustix::thread::gettid().as_raw_pid() as u32;
         session.define_for_timeline(guest, &Record::Thread(Thread { id, tid }).to_bytes());
+        sampler::note_thread_id(id);
         session.flusher.thread_started(guest);
         hooks::watch_thread();
     }
@@ -253,9 +279,9 @@ impl Writer {
     /// A second thread changes a process, so the flusher starts only when it has work that can't wait for the exit.
     fn call_flusher(&self, guest: &Guest, session: &'static Session, slot: &Slot) {
         let filling = slot.ring.head() - slot.ring.mark().position >= slot.ring.capacity() / 4;
-        let old = process::now() - self.cold.born_ns.get() >= FLUSH_INTERVAL.as_nanos() as u64;
+        let old = process::now() - self.cold.born_ns.get() >= session.chosen.settings.flush_interval.as_nanos() as u64;
         let out_of_sight = !slot.durable || !session.rings.are_in_trace;
-        if filling || old || out_of_sight {
+        if filling || old || out_of_sight || gauges::are_wanted(&session.chosen.settings) {
             session.flusher.ensure(guest, session);
         }
         if filling {

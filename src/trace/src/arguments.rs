@@ -73,6 +73,14 @@ impl Arguments {
     /// `own` with one more.
     pub fn with(own: Option<&Self>, key: &str, text: &str) -> Self {
         let pairs = own.into_iter().flat_map(Self::pairs).chain([(key.into(), text.into())]);
+        Self::packing(pairs)
+    }
+
+    pub(crate) fn of<'a>(pairs: impl Iterator<Item = (&'a str, Value)>) -> Option<Self> {
+        Some(Self::packing(pairs)).filter(|own| own.packed() != EMPTY_MAP)
+    }
+
+    fn packing(pairs: impl Iterator<Item = (impl Into<Value>, Value)>) -> Self {
         let mut map = Vec::new();
         let pairs = Value::Map(pairs.map(|(key, value)| (key.into(), value)).collect());
         rmpv::encode::write_value(&mut map, &pairs).expect("memory takes any value");

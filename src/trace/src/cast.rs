@@ -22,7 +22,11 @@ impl Trace {
     pub(crate) fn empty(format: Format, scratch: Arc<Scratch>, progress: Arc<dyn Progress>) -> Self {
         Self {
             format,
+            path: Default::default(),
+            records: None,
             run: Run::default(),
+            measurement: None,
+            alignment: None,
             other_runs: Vec::new(),
             files: Vec::new(),
             origin: 0,
@@ -34,6 +38,7 @@ impl Trace {
             thread_identities: Vec::new(),
             names: Vec::new(),
             communicators: Vec::new(),
+            samples: Default::default(),
             unreadable: Vec::new(),
             remarks: Vec::new(),
             progress,

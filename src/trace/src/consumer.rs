@@ -14,8 +14,10 @@ use crate::{Event, Process, Result, Thread, Trace};
 pub trait Consumer {
     /// What is kept for a thread between its batches.
     type State;
-    /// Events come without their arguments unless this asks for them.
+    /// Unless this asks for them, events come without their arguments, and a `.prv` gives no instants or counters.
     const WANTS_ARGUMENTS: bool = false;
+    /// If not, a `.prv` gives no sends or receives, which would have to be sorted first.
+    const WANTS_MESSAGES: bool = true;
 
     fn enter(&mut self, thread: &Thread) -> Result<Self::State>;
     fn batch(&mut self, state: &mut Self::State, events: &[Event]) -> Result<()>;
@@ -28,6 +30,7 @@ pub trait Consumer {
 impl<A: Consumer, B: Consumer> Consumer for (A, B) {
     type State = (A::State, B::State);
     const WANTS_ARGUMENTS: bool = A::WANTS_ARGUMENTS || B::WANTS_ARGUMENTS;
+    const WANTS_MESSAGES: bool = A::WANTS_MESSAGES || B::WANTS_MESSAGES;
 
     fn enter(&mut self, thread: &Thread) -> Result<Self::State> {
         Ok((self.0.enter(thread)?, self.1.enter(thread)?))
@@ -51,6 +54,7 @@ pub(crate) type Deliver<'a> = dyn FnMut(&Thread, Option<&[Event]>) -> Result<()>
 pub(crate) struct Reading<'a> {
     pub trace: &'a Trace,
     pub wants_arguments: bool,
+    pub wants_messages: bool,
     pub deliver: &'a mut Deliver<'a>,
     /// Its table is as long as the names, so it passes from thread to thread.
     pub spare: Nesting<u64>,
@@ -100,8 +104,13 @@ impl Trace {
                 None => consumer.leave(state.remove()),
             }
         };
-        let mut reading =
-            Reading { trace: self, wants_arguments: C::WANTS_ARGUMENTS, deliver, spare: Nesting::default() };
+        let mut reading = Reading {
+            trace: self,
+            wants_arguments: C::WANTS_ARGUMENTS,
+            wants_messages: C::WANTS_MESSAGES,
+            deliver,
+            spare: Nesting::default(),
+        };
         self.parts[part].read(&self.processes[part], &mut reading)
     }
 }

@@ -47,6 +47,9 @@ pub enum What {
     Send(Transfer),
     Receive(Transfer),
     Collective(Collective),
+    /// The open region stands for this many calls.
+    Repeated(u64),
+    Moved(Moved),
     Pause,
     Resume,
     /// The thread has just spent this long waiting for the flusher.
@@ -119,4 +122,14 @@ pub struct Collective {
     pub sent: u64,
     pub received: u64,
     pub is_root: bool,
+}
+
+/// Data that a call moved with no partner call: to or from a window or a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Moved {
+    /// Out of the caller's memory, and into it.
+    pub sent: u64,
+    pub received: u64,
+    /// For a window, as in [`Transfer`].
+    pub route: Option<(u32, u32)>,
 }

@@ -1,15 +1,17 @@
 //! Finds out what kind of trace a path names, by its content, and opens it.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use flate2::read::MultiGzDecoder;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
 use kymo_format::paths::DATABASE_EXTENSION;
+use md5::{Digest, Md5};
 
 use crate::foreign::{chrome, dasf};
-use crate::{At, Error, Format, Progress, Result, Trace, database};
+use crate::{At, Error, Format, Progress, Result, Trace, database, paraver, perf};
 
 /// Enough to tell the formats apart.
 const START_BYTES: u64 = 4096;
@@ -17,15 +19,48 @@ const DASF_EXTENSION: &str = "msgpack";
 
 /// Of a directory with several runs, it takes the one named, or else the newest.
 pub fn open(path: &Path, run: Option<&str>, progress: Arc<dyn Progress>) -> Result<Trace> {
-    let (format, files) = match fs::metadata(path).at(path)?.is_dir() {
-        true => in_directory(path).at(path)?,
-        false => (of_file(path)?, vec![path.into()]),
-    };
-    match (format, run) {
+    let (format, files) = identify(path)?;
+    let trace = match (format, run) {
         (Format::Kymo, _) => database::open(path, files, run, progress),
         (_, Some(_)) => Err(Error::new(path, "only kymo's own traces have runs to pick from")),
+        (Format::PerfScript, None) => return perf::open(path, progress),
         (Format::Dasf, None) => dasf::open(files, progress),
         (Format::Chrome, None) => chrome::open(path, progress),
+        (Format::Paraver, None) => paraver::reader::open(path, progress),
+    };
+    trace.map(|trace| Trace { path: path.into(), ..trace })
+}
+
+/// The same where only samples are wanted: a pipe, or a file of no known kind, is taken for `perf script` text.
+pub fn open_samples(path: &Path, progress: Arc<dyn Progress>) -> Result<Trace> {
+    let is_unknown = |format| format == Format::Kymo && !has_extension(path, DATABASE_EXTENSION);
+    match fs::metadata(path) {
+        Ok(file) if !file.is_dir() && (!file.is_file() || is_unknown(of_file(path)?)) => perf::open(path, progress),
+        _ => open(path, None, progress),
+    }
+}
+
+fn identify(path: &Path) -> Result<(Format, Vec<PathBuf>)> {
+    if path == Path::new(perf::STDIN) {
+        return Ok((Format::PerfScript, Vec::new()));
+    }
+    match fs::metadata(path).at(path)?.is_dir() {
+        true => in_directory(path).at(path),
+        false => Ok((of_file(path)?, vec![path.into()])),
+    }
+}
+
+impl Trace {
+    /// Of the file that was given, as it is stored.
+    pub fn md5(&self) -> Result<String> {
+        if self.files.is_empty() {
+            return Err(Error::new(&self.path, "it can't be read again for its MD5"));
+        }
+        self.progress.begin("hashing", regular_file(&self.path)?.len());
+        let (mut file, mut digest) =
+            (Watched(File::open(&self.path).at(&self.path)?, self.progress.clone()), Md5::new());
+        io::copy(&mut file, &mut digest).at(&self.path)?;
+        Ok(format!("{:x}", digest.finalize()))
     }
 }
 
@@ -49,9 +84,25 @@ pub(crate) fn regular_file(path: &Path) -> Result<Metadata> {
     metadata.is_file().then_some(metadata).ok_or_else(|| Error::new(path, "it is not a regular file"))
 }
 
-/// The content of `file`, which is `path` opened.
-pub(crate) fn content<'a>(path: &Path, file: impl Read + 'a) -> Box<dyn Read + 'a> {
-    if is_compressed(path) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) }
+/// What is in a file, whether or not it is compressed. A failure shows when that is read.
+pub(crate) fn content<'a>(file: impl Read + 'a) -> Box<dyn Read + 'a> {
+    let mut file = BufReader::with_capacity(64 << 10, file);
+    let is_gzip = file.fill_buf().is_ok_and(|start| start.starts_with(&[0x1f, 0x8b, 8]));
+    if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) }
+}
+
+/// Text without its byte order mark, in UTF-8 if the mark named another encoding.
+pub fn text<R: Read>(bytes: R) -> impl Read {
+    DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes)
+}
+
+/// A file whose reading shows as progress.
+pub(crate) struct Watched(pub File, pub Arc<dyn Progress>);
+
+impl Read for Watched {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&bytes| self.1.advance(bytes as u64))
+    }
 }
 
 fn in_directory(directory: &Path) -> io::Result<(Format, Vec<PathBuf>)> {
@@ -68,9 +119,10 @@ fn of_file(path: &Path) -> Result<Format> {
     regular_file(path)?;
     let mut start = Vec::new();
     // A fault shows again when the file is read.
-    let _ = content(path, File::open(path).at(path)?).take(START_BYTES).read_to_end(&mut start);
+    let _ = content(File::open(path).at(path)?).take(START_BYTES).read_to_end(&mut start);
     Ok(match () {
         () if has_extension(path, DATABASE_EXTENSION) => Format::Kymo,
+        () if has_extension(path, "prv") => Format::Paraver,
         // Only DASF's file can be empty and sound.
         () if start.is_empty() => {
             if has_extension(path, DASF_EXTENSION) {
@@ -80,7 +132,10 @@ fn of_file(path: &Path) -> Result<Format> {
             }
         }
         () if dasf::starts(&start) => Format::Dasf,
+        // A thread's name may start with a bracket, as JSON does.
+        () if perf::starts(&start) && !has_extension(path, "json") => Format::PerfScript,
         () if chrome::starts(&start) || has_extension(path, "json") => Format::Chrome,
+        () if paraver::reader::starts(&start) => Format::Paraver,
         () => Format::Kymo,
     })
 }

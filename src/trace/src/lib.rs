@@ -9,6 +9,7 @@ mod consumer;
 mod database;
 mod error;
 mod event;
+pub mod excerpt;
 mod foreign;
 mod given;
 mod input;
@@ -16,21 +17,27 @@ mod loose;
 pub mod messages;
 mod model;
 pub mod paraver;
+mod perf;
 mod progress;
+pub mod samples;
 mod scratch;
 pub mod sort;
+pub mod stacks;
 mod timeline;
+mod totals;
 mod weave;
 
 pub use consumer::Consumer;
 pub use error::{At, Error, Result};
-pub use event::{Closing, Collective, Event, Id, Peer, Transfer, What};
-pub use input::{has_extension, is_compressed, open, original_path};
+pub use event::{Closing, Collective, Event, Id, Moved, Peer, Transfer, What};
+pub use input::{has_extension, is_compressed, open, open_samples, original_path, text};
 pub use kymo_format::general::{Phase, Scope};
 pub use model::{
-    Communicator, CounterRange, Ending, Format, Given, Identity, Name, NameId, Process, Run, Thread, Totals, Trace,
+    Alignment, Communicator, CounterRange, Ending, Format, Given, Identity, Name, NameId, NodeCorrection, Process, Run,
+    Thread, Trace,
 };
 pub use progress::{Progress, Silent};
+pub use totals::Totals;
 
 /// Later times are cut to this, some 146 years, so that every output can hold them as signed numbers.
 pub const LAST_TIME: u64 = 1 << 62;

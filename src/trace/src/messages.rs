@@ -5,13 +5,39 @@
 
 use std::cmp::Ordering;
 
-use crate::sort::{Sorted, Sorter};
+use crate::sort::{Sorted, Sorter, Walk};
 use crate::{Consumer, Ending, Event, Result, Thread, Trace, Transfer, What};
 
-/// The channel (two columns), when it was posted, its order among equals, its thread, its physical time, its bytes.
-type Ends = Sorter<7, 5>;
-/// In place of the physical time of an end that came during a pause.
+/// The channel (two columns), when it was posted, its order among equals, its thread, a note of the caller's, its bytes.
+pub(crate) type End = [u64; 7];
+pub(crate) type Ends = Sorter<7, 5>;
+/// In place of the bytes of an end that came during a pause.
 const PAUSED: u64 = u64::MAX;
+
+/// `route` is the transfer's communicator and peer.
+#[inline]
+pub(crate) fn end(thread: &Thread, is_send: bool, route: (u32, u32), transfer: Transfer, note: u64) -> End {
+    let ((communicator, peer), Transfer { tag, posted, order, bytes, paused, .. }) = (route, transfer);
+    let join = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
+    let tasks = if is_send { join(thread.task, peer) } else { join(peer, thread.task) };
+    let bytes = if paused { PAUSED } else { bytes };
+    [tasks, join(communicator, tag as u32), posted, order.into(), thread.index as u64, note, bytes]
+}
+
+/// The next send with its receive, or either alone. At the end there is neither.
+#[inline]
+pub(crate) fn next_pair(
+    trace: &Trace,
+    sends: &mut Walk<'_, 7, 5>,
+    receives: &mut Walk<'_, 7, 5>,
+) -> Result<[Option<End>; 2]> {
+    let order = match (sends.peek(), receives.peek()) {
+        (Some(send), Some(receive)) if is_still_awaited(trace, send, receive) => Ordering::Less,
+        (Some(send), Some(receive)) => (send[0], send[1]).cmp(&(receive[0], receive[1])),
+        (send, _) => send.map_or(Ordering::Greater, |_| Ordering::Less),
+    };
+    Ok([sends.take_if(|_| order.is_le())?, receives.take_if(|_| order.is_ge())?])
+}
 
 /// A message, with its four times where Extrae puts them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +51,16 @@ pub struct Message {
     pub physical_receive: u64,
     pub bytes: u64,
     pub tag: i32,
+}
+
+impl Message {
+    pub fn times(&self) -> [u64; 4] {
+        [self.logical_send, self.physical_send, self.logical_receive, self.physical_receive]
+    }
+
+    pub fn with_times(self, [logical_send, physical_send, logical_receive, physical_receive]: [u64; 4]) -> Self {
+        Self { logical_send, physical_send, logical_receive, physical_receive, ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,6 +78,8 @@ pub struct Matcher<'a> {
     sends: Ends,
     receives: Ends,
     unmatched: u64,
+    /// By rank, whether the measurement told it not to record. Messages with such a rank lack nothing.
+    left_out: Vec<bool>,
 }
 
 pub struct Calls {
@@ -54,20 +92,24 @@ pub struct Calls {
 
 impl<'a> Matcher<'a> {
     pub fn new(trace: &'a Trace) -> Self {
-        Self { trace, sends: Sorter::new(trace), receives: Sorter::new(trace), unmatched: 0 }
+        let chosen = trace.measurement.as_ref().and_then(|measurement| measurement.ranks.as_ref());
+        let mut left_out = vec![chosen.is_some(); trace.ranks as usize];
+        for rank in chosen.iter().flat_map(|ranks| ranks.iter().take(trace.ranks as usize)) {
+            left_out.get_mut(rank as usize).into_iter().for_each(|is_left_out| *is_left_out = false);
+        }
+        Self { trace, sends: Sorter::new(trace), receives: Sorter::new(trace), unmatched: 0, left_out }
     }
 
     fn add(&mut self, calls: &Calls, is_send: bool, transfer: Transfer, now: u64, physical: u64) -> Result<()> {
-        let own = calls.thread.task;
-        let Some((communicator, peer)) = transfer.route.filter(|_| now <= calls.trusted_until) else {
+        let Some(route @ (_, peer)) = transfer.route.filter(|_| now <= calls.trusted_until) else {
             self.unmatched += u64::from(!transfer.paused);
             return Ok(());
         };
-        let (ends, from, to) = if is_send { (&mut self.sends, own, peer) } else { (&mut self.receives, peer, own) };
-        let join = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
-        let Transfer { tag, posted, order, bytes, .. } = transfer;
-        let thread = calls.thread.index as u64;
-        ends.push([join(from, to), join(communicator, tag as u32), posted, order.into(), thread, physical, bytes])
+        if self.left_out.get(peer as usize) == Some(&true) {
+            return Ok(());
+        }
+        let ends = if is_send { &mut self.sends } else { &mut self.receives };
+        ends.push(end(&calls.thread, is_send, route, transfer, physical))
     }
 }
 
@@ -80,12 +122,12 @@ impl Consumer for Matcher<'_> {
     }
 
     fn batch(&mut self, calls: &mut Calls, events: &[Event]) -> Result<()> {
-        for event in events {
+        for event in events.iter().take_while(|_| self.trace.paraver().is_none()) {
             match event.what {
                 What::Send(transfer) | What::Receive(transfer) => {
                     let is_send = matches!(event.what, What::Send(_));
                     match transfer.paused {
-                        true => self.add(calls, is_send, transfer, event.time, PAUSED)?,
+                        true => self.add(calls, is_send, transfer, event.time, event.time)?,
                         false => calls.pending.push((is_send, transfer)),
                     }
                 }
@@ -106,30 +148,30 @@ impl Consumer for Matcher<'_> {
 }
 
 /// A rank that died, or still runs, may have finished a receive but not one that it posted before. Only the sizes tell.
-fn is_still_awaited(trace: &Trace, send: &[u64; 7], receive: &[u64; 7]) -> bool {
+fn is_still_awaited(trace: &Trace, send: &End, receive: &End) -> bool {
     let has_ended = || trace.processes[trace.threads[receive[4] as usize].process].ending == Ending::Clean;
-    send[..2] == receive[..2] && send[6] != receive[6] && ![send[5], receive[5]].contains(&PAUSED) && !has_ended()
+    send[..2] == receive[..2] && send[6] != receive[6] && ![send[6], receive[6]].contains(&PAUSED) && !has_ended()
 }
 
 /// Calls `each` for every message whose two ends the matchers have, channel by channel.
 pub fn pair(trace: &Trace, matchers: Vec<Matcher<'_>>, mut each: impl FnMut(Message) -> Result<()>) -> Result<Tally> {
+    // A `.prv`'s messages are paired already, and have no communicator to pair them by.
+    if let Some(records) = trace.paraver() {
+        records.messages().try_for_each(|message| each(message?.0))?;
+        return Ok(Tally { matched: records.message_count(), ..Tally::default() });
+    }
     let mut tally = Tally { unmatched: matchers.iter().map(|matcher| matcher.unmatched).sum(), ..Tally::default() };
     let (sends, receives): (Vec<_>, Vec<_>) = matchers.into_iter().map(|ends| (ends.sends, ends.receives)).unzip();
     let (sends, receives) = (Sorted::from_iter(sends), Sorted::from_iter(receives));
     trace.progress.begin("matching messages", sends.rows().max(receives.rows()));
     let (mut sends, mut receives) = (sends.walk(), receives.walk());
     for step in 1u64.. {
-        let order = match (sends.peek(), receives.peek()) {
-            (Some(send), Some(receive)) if is_still_awaited(trace, send, receive) => Ordering::Less,
-            (Some(send), Some(receive)) => (send[0], send[1]).cmp(&(receive[0], receive[1])),
-            (send, _) => send.map_or(Ordering::Greater, |_| Ordering::Less),
-        };
-        match (sends.take_if(|_| order.is_le())?, receives.take_if(|_| order.is_ge())?) {
-            (None, None) => break,
-            (Some([.., PAUSED, _]) | None, Some([.., PAUSED, _]) | None) => {}
-            (Some([.., PAUSED, _]), _) | (_, Some([.., PAUSED, _])) => tally.half_paused += 1,
-            (None, _) | (_, None) => tally.unmatched += 1,
-            (Some([_, tag, logical_send, _, sender, physical_send, bytes]), Some(receive)) => {
+        match next_pair(trace, &mut sends, &mut receives)? {
+            [None, None] => break,
+            [Some([.., PAUSED]) | None, Some([.., PAUSED]) | None] => {}
+            [Some([.., PAUSED]), _] | [_, Some([.., PAUSED])] => tally.half_paused += 1,
+            [None, _] | [_, None] => tally.unmatched += 1,
+            [Some([_, tag, logical_send, _, sender, physical_send, bytes]), Some(receive)] => {
                 let [_, _, logical_receive, _, receiver, physical_receive, _] = receive;
                 let (sender, receiver, tag) = (sender as usize, receiver as usize, tag as i32);
                 tally.matched += 1;

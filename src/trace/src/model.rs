@@ -1,25 +1,36 @@
 //! All that is known of a trace before its events are read. Times are nanoseconds since the run began.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use kymo_format::category;
+use kymo_format::measurement::Measurement;
 use kymo_format::members::Members;
-use kymo_format::totals::Sums;
+use kymo_format::memory::Memory;
+use kymo_format::site::Symbol;
 use serde::Serialize;
 
-use crate::Progress;
 use crate::consumer::Part;
+use crate::paraver::Records;
+use crate::samples::Samples;
 use crate::scratch::Scratch;
+use crate::{Progress, Totals};
 
 /// An index into [`Trace::names`].
 pub type NameId = u32;
 
 pub struct Trace {
     pub format: Format,
+    /// As the user gave it.
+    pub path: PathBuf,
     pub run: Run,
+    pub measurement: Option<Measurement>,
+    /// Only of a run on several nodes.
+    pub alignment: Option<Alignment>,
     /// The others in the same directory, oldest first.
     pub other_runs: Vec<Run>,
     /// Every file that the trace was read from.
@@ -41,12 +52,14 @@ pub struct Trace {
     pub names: Vec<Name>,
     /// The world comes first, if there is any.
     pub communicators: Vec<Communicator>,
+    pub samples: Samples,
     /// What could not be read and is of no one process, each as a sentence.
     pub unreadable: Vec<String>,
     /// What else a user should know of how the trace was read.
     pub remarks: Vec<String>,
     pub progress: Arc<dyn Progress>,
     pub(crate) met_unknown_name: AtomicBool,
+    pub(crate) records: Option<Arc<Records>>,
     pub(crate) scratch: Arc<Scratch>,
     /// By process.
     pub(crate) parts: Vec<Box<dyn Part>>,
@@ -58,6 +71,38 @@ pub enum Format {
     Kymo,
     Dasf,
     Chrome,
+    Paraver,
+    PerfScript,
+}
+
+impl Format {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Kymo => "kymo",
+            Self::Dasf => "DASF",
+            Self::Chrome => "Chrome JSON",
+            Self::Paraver => "Paraver",
+            Self::PerfScript => "perf script",
+        }
+    }
+}
+
+/// How the nodes' clocks were brought together.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Alignment {
+    pub nodes: Vec<NodeCorrection>,
+    /// How far two nodes' times may still be apart; `None` if no message tells.
+    pub error_ns: Option<u64>,
+    /// The messages that still arrive before they are sent.
+    pub violations: u64,
+}
+
+/// What was added to a node's wall clock at the start, and how quickly that grew.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct NodeCorrection {
+    pub host: String,
+    pub offset_ns: i64,
+    pub drift_ppm: f64,
 }
 
 /// An id that a program gave a process or a thread.
@@ -108,6 +153,12 @@ pub struct Name {
     pub counter: Option<CounterRange>,
     /// The source file and line that first used it.
     pub location: Option<(String, u32)>,
+    /// The place in the code that it is kept apart for.
+    pub symbol: Option<Symbol>,
+    /// The file that an I/O call is on; else empty.
+    pub path: String,
+    /// Whether it is a function that some process stopped recording.
+    pub is_throttled: bool,
 }
 
 impl Name {
@@ -118,6 +169,19 @@ impl Name {
     #[inline]
     pub fn is_mpi(&self) -> bool {
         self.category == "mpi"
+    }
+
+    pub fn is_io(&self) -> bool {
+        self.category == category::IO && !self.path.is_empty()
+    }
+
+    pub fn is_metric(&self) -> bool {
+        self.category == category::METRIC
+    }
+
+    /// The place of a call, as opposed to that of a function's own code.
+    pub fn site(&self) -> Option<&Symbol> {
+        self.symbol.as_ref().filter(|_| self.category != category::FUNCTION)
     }
 }
 
@@ -193,23 +257,11 @@ pub struct Process {
     pub damage: Vec<String>,
     /// What the recorder had to say.
     pub notes: Vec<String>,
+    /// What it was made with and ran in, such as the versions of kymo and MPI.
+    pub facts: BTreeMap<String, String>,
     pub totals: Option<Totals>,
-}
-
-/// The whole profile of a process whose timeline stops early.
-#[derive(Clone, Debug)]
-pub struct Totals {
-    pub timeline_until: u64,
-    /// When they were taken.
-    pub until: u64,
-    /// The events that are in here but not in the timeline.
-    pub omitted_events: u64,
-    pub regions: Vec<(NameId, Sums)>,
-    /// How many threads have recorded, and how long they have lived together.
-    pub threads: u32,
-    pub thread_time: u64,
-    /// A thread, by the order of first events; how many regions it had open; the innermost ones, outermost first.
-    pub open: Vec<(u32, u32, Vec<NameId>)>,
+    /// Its stacks are those of [`Samples::stacks`].
+    pub memory: Option<Memory>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -30,7 +30,7 @@ impl Timeline {
         reading: &mut Reading<'_>,
         mut feed: impl FnMut(&mut Nester<'_, '_>, bool) -> Result<()>,
     ) -> Result<()> {
-        let Reading { trace, wants_arguments, deliver, spare } = reading;
+        let Reading { trace, wants_arguments, deliver, spare, .. } = reading;
         let loader = Loader(wants_arguments.then_some(&*trace.scratch));
         let mut nest = |take: &mut Take<'_>, is_last: bool| {
             let mut nester = Nester {
@@ -41,7 +41,7 @@ impl Timeline {
                 points: self.loose.points.walk(),
                 next_loose: 0,
                 loader: if is_last { loader } else { Loader(None) },
-                out: Vec::new(),
+                out: Vec::with_capacity(BATCH),
                 take,
                 outcome: Ok(()),
             };
@@ -125,10 +125,12 @@ impl Nester<'_, '_> {
 
     #[inline(always)]
     pub fn emit(&mut self, what: What, arguments: Option<Arguments>) {
-        self.out.push(Event { time: self.time, what, arguments });
-        if self.out.len() >= BATCH {
+        if self.out.len() == self.out.capacity() {
             self.hand_over();
         }
+        // With no call left in `push`, the event is made in its place. A copy would wait for the stores that made it.
+        assert!(self.out.len() != self.out.capacity());
+        self.out.push(Event { time: self.time, what, arguments });
     }
 
     #[inline(never)]

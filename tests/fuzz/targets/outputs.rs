@@ -4,7 +4,13 @@
 
 use std::io;
 
+use kymo_analysis::memory::Memory;
+use kymo_analysis::metrics;
+use kymo_analysis::pop::Run;
 use kymo_analysis::profile::Profile;
+use kymo_analysis::replay::Network;
+use kymo_analysis::replay::retime::Schedule;
+use kymo_analysis::samples::{Chosen, Functions};
 use kymo_analysis::summary::Summary;
 use kymo_export::{chrome, dasf, dump, info, paraver, report, tables};
 
@@ -17,8 +23,19 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         return;
     };
     let out = |name| directory.path().join(name);
-    let _ = Summary::of(&trace).map(|summary| info::text(&summary));
-    let _ = Profile::of(&trace).map(|profile| (report::table(&profile), report::csv(&profile, io::sink())));
+    let _ = Summary::of(&trace).map(|summary| info::text(&summary, &[]));
+    if let Ok(mut profile) = Profile::of(&trace) {
+        let _ = metrics::add_to(&mut profile.regions, &trace);
+        let _ = (report::table(&profile, &[]), report::csv(&profile, None, io::sink()));
+    }
+    let _ = Chosen::of(&trace, None).and_then(Functions::of).map(|functions| report::samples_tables(&functions, true));
+    let _ = Memory::of(&trace).map(|memory| report::memory_tables(&memory));
+    if let Ok(records) = trace.whole_records() {
+        let _ =
+            [false, true].map(|only_region_of_interest| Run::of(&records, only_region_of_interest, &Network::ideal()));
+        let network = Network { latency: 1000.0, bandwidth: 100.0, ..Network::ideal() };
+        let _ = Schedule::of(&records, &network).and_then(|schedule| schedule.apply(&records));
+    }
     let _ = dump::write(&trace, true, io::sink(), "dump".as_ref());
     let _ = chrome::write(&trace, &out("out.json"));
     let _ = dasf::write(&trace, &out("out.msgpack"));

@@ -1,8 +1,7 @@
 //! The `.pcf` and the `.row`.
 
 use kymo_analysis::words::one_line;
-use kymo_trace::paraver::numbers::state;
-use kymo_trace::paraver::{EventTypes, Layout};
+use kymo_trace::paraver::{Labels, Records};
 
 const OPTIONS: &str = "DEFAULT_OPTIONS
 
@@ -20,10 +19,13 @@ fn label(text: &str) -> String {
     if text.trim().is_empty() { format!("{text:?}") } else { one_line(text).into() }
 }
 
-pub fn pcf(blocks: &[EventTypes]) -> String {
+pub fn pcf(labels: &Labels) -> String {
+    if let Some(original) = &labels.original {
+        return original.replace("\r\n", "\n");
+    }
     let mut text = format!("{OPTIONS}\n\nSTATES\n");
-    text.extend(state::LABELS.iter().enumerate().map(|(number, label)| format!("{number}    {label}\n")));
-    for block in blocks {
+    text.extend(labels.states.iter().map(|(number, label)| format!("{number}    {label}\n")));
+    for block in labels.event_types.iter() {
         text += "\n\nEVENT_TYPE\n";
         text.extend(block.types.iter().map(|(kind, name)| format!("0    {kind}    {}\n", label(name))));
         if !block.values.is_empty() {
@@ -34,14 +36,13 @@ pub fn pcf(blocks: &[EventTypes]) -> String {
     text + "\n"
 }
 
-pub fn row(layout: &Layout) -> String {
-    let level = |level: &str, names: Vec<String>| format!("LEVEL {level} SIZE {}\n{}\n", names.len(), names.join("\n"));
-    let hosts = layout.nodes.iter().flat_map(|node| (0..node.cpus).map(|_| label(&node.host)));
-    let threads = (1..).zip(&layout.tasks).flat_map(|(number, task)| (1..=task.threads).map(move |own| (number, own)));
-    [
-        level("CPU", (1..).zip(hosts).map(|(cpu, host)| format!("{cpu}.{host}")).collect()),
-        level("NODE", layout.nodes.iter().map(|node| label(&node.host)).collect()),
-        level("THREAD", threads.map(|(task, thread)| format!("THREAD 1.{task}.{thread}")).collect()),
-    ]
-    .join("\n")
+pub fn row(records: &Records) -> String {
+    let level = |(level, names): &(String, Vec<String>)| {
+        let lines: String = names.iter().map(|name| label(name) + "\n").collect();
+        format!("LEVEL {level} SIZE {}\n{lines}", names.len())
+    };
+    match &records.labels.levels[..] {
+        [] => level(&("THREAD".into(), records.objects.iter().map(ToString::to_string).collect())),
+        levels => levels.iter().map(level).collect::<Vec<_>>().join("\n"),
+    }
 }

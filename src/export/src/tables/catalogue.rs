@@ -1,10 +1,10 @@
 //! The small tables that say what the numbers in the others stand for.
 
-use kymo_trace::paraver::numbers::state;
-use kymo_trace::paraver::{EventTypes, Layout};
+use kymo_trace::paraver::numbers::event::FIRST_LANE;
+use kymo_trace::paraver::{Labels, Layout};
 use kymo_trace::{Given, Identity, Result, Trace};
 
-use super::schema::Cell::{Int32, Text};
+use super::schema::Cell::Text;
 use super::schema::{Store, Table, large, small};
 
 /// The id that the program gave, or else the kernel's.
@@ -17,10 +17,10 @@ fn id(identity: &Identity, kernel: u32) -> String {
     }
 }
 
-pub fn fill(trace: &Trace, layout: &Layout, event_types: &[EventTypes], store: &mut impl Store) -> Result<()> {
+pub fn fill(trace: &Trace, layout: &Layout, labels: &Labels, store: &mut impl Store) -> Result<()> {
     for name in trace.names_in_use() {
         let (file, line) = name.location.as_ref().map_or(("", 0), |(file, line)| (file, *line));
-        store.row(Table::Names, [Text(&name.text), Text(&name.category), Text(file), small(line)])?;
+        store.row(Table::Names, [Text(&name.text), Text(&name.category), Text(file), small(line), Text(&name.path)])?;
     }
     for ((thread, identity), place) in trace.threads.iter().zip(&trace.thread_identities).zip(&layout.places) {
         let process = &trace.processes[thread.process];
@@ -33,16 +33,16 @@ pub fn fill(trace: &Trace, layout: &Layout, event_types: &[EventTypes], store: &
             Text(&process.host), Text(&pid), Text(&tid), process_name, thread_name,
         ])?;
     }
-    for (number, label) in (0..).zip(state::LABELS) {
-        store.row(Table::StateLabels, [Int32(number), Text(label)])?;
+    for (number, label) in &labels.states {
+        store.row(Table::StateLabels, [small(*number), Text(label)])?;
     }
-    for block in event_types {
-        for (kind, label) in &block.types {
+    for block in labels.event_types.iter() {
+        for (place, (kind, label)) in block.types.iter().enumerate() {
             store.row(Table::EventTypes, [small(*kind), Text(label)])?;
-        }
-        // Lanes share their values, which are listed once, for the first.
-        for (value, label) in &block.values {
-            store.row(Table::EventValues, [small(block.types[0].0), large(*value), Text(label)])?;
+            // Lanes can be thousands, so the values that they share are listed once, for the first.
+            for (value, label) in block.values.iter().take_while(|_| place == 0 || *kind < FIRST_LANE) {
+                store.row(Table::EventValues, [small(*kind), large(*value), Text(label)])?;
+            }
         }
     }
     Ok(())

@@ -8,7 +8,7 @@ pub(super) mod protocol;
 
 use std::path::Path;
 
-use kymo_trace::paraver::Layout;
+use kymo_trace::paraver::{Header, Layout};
 use kymo_trace::{At, Result, Trace};
 
 use self::plugin::Plugin;
@@ -17,7 +17,6 @@ use super::rows;
 use super::schema::{Cell, Store, TABLES, Table};
 use crate::draft::Drafts;
 use crate::output::{BLOCK_BYTES, Stage};
-use crate::paraver::captured;
 
 /// `plugin` is the path of `libkymo-hdf5.so`.
 pub fn write(trace: &Trace, path: &Path, plugin: &Path) -> Result<()> {
@@ -42,16 +41,17 @@ pub fn write(trace: &Trace, path: &Path, plugin: &Path) -> Result<()> {
 
 fn attributes(trace: &Trace, layout: &Layout) -> [(&'static str, Attribute); 8] {
     let scalar = |number: u64| Attribute::Numbers { shape: vec![], values: vec![number as i64] };
-    let (nodes, tasks) = (layout.nodes.len(), layout.tasks.len());
-    let cpus = layout.nodes.iter().map(|node| node.cpus.into()).collect();
-    let threads = layout.tasks.iter().flat_map(|task| [task.threads.into(), task.node.into()]).collect();
+    let Header { captured, nodes: cpus, applications, .. } = Header::of(trace, layout);
+    let (nodes, tasks) = (cpus.len(), applications.iter().flatten().count());
+    let cpus = cpus.into_iter().map(i64::from).collect();
+    let threads = applications.iter().flatten().flat_map(|task| [task.threads.into(), task.node.into()]).collect();
     [
-        ("captured", Attribute::Text(captured(trace))),
+        ("captured", Attribute::Text(captured)),
         ("ns_elapsed", scalar(trace.duration)),
         ("origin_ns", scalar(trace.origin as u64)),
         ("nodes", scalar(nodes as u64)),
         ("procs_per_node", Attribute::Numbers { shape: vec![nodes], values: cpus }),
-        ("num_appl", scalar(1)),
+        ("num_appl", scalar(applications.len() as u64)),
         ("commsize", scalar(tasks as u64)),
         ("rank_threads", Attribute::Numbers { shape: vec![tasks, 2], values: threads }),
     ]
@@ -63,6 +63,32 @@ struct Pending {
     rows: Vec<u8>,
     texts: Vec<String>,
     text_bytes: usize,
+}
+
+impl Pending {
+    /// Gives how many bytes the cell takes.
+    #[inline(always)]
+    fn put(&mut self, out: &mut [u8], cell: Cell<'_>) -> usize {
+        match cell {
+            Cell::Int32(number) => put(out, number.to_ne_bytes()),
+            Cell::Int64(number) => put(out, number.to_ne_bytes()),
+            Cell::Float(number) => put(out, number.to_ne_bytes()),
+            Cell::Letter(letter) => put(out, [letter as u8]),
+            Cell::Word(word) => put::<8>(out, std::array::from_fn(|at| *word.as_bytes().get(at).unwrap_or(&0))),
+            Cell::Text(text) => {
+                // HDF5's strings end at a NUL.
+                self.texts.push(text.replace('\0', "\\x00"));
+                self.text_bytes += text.len();
+                put(out, 0usize.to_ne_bytes())
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn put<const BYTES: usize>(out: &mut [u8], bytes: [u8; BYTES]) -> usize {
+    out[..BYTES].copy_from_slice(&bytes);
+    BYTES
 }
 
 struct File {
@@ -89,30 +115,19 @@ impl Store for File {
     #[inline(always)]
     fn row<const N: usize>(&mut self, table: Table, cells: [Cell<'_>; N]) -> Result<()> {
         let pending = &mut self.tables[table as usize];
-        // Room for the widest row is made at once, so that each cell is a plain store.
-        let (start, mut used) = (pending.rows.len(), 0);
-        pending.rows.extend_from_slice([[0; 8]; N].as_flattened());
-        let row = &mut pending.rows[start..start + 8 * N];
-        let mut put = |bytes: &[u8]| {
-            row[used..used + bytes.len()].copy_from_slice(bytes);
-            used += bytes.len();
-        };
-        for cell in cells {
-            match cell {
-                Cell::Int32(number) => put(&number.to_ne_bytes()),
-                Cell::Int64(number) => put(&number.to_ne_bytes()),
-                Cell::Float(number) => put(&number.to_ne_bytes()),
-                Cell::Letter(letter) => put(&[letter as u8]),
-                Cell::Word(word) => put(&std::array::from_fn::<u8, 8, _>(|at| *word.as_bytes().get(at).unwrap_or(&0))),
-                Cell::Text(text) => {
-                    put(&0usize.to_ne_bytes());
-                    // HDF5's strings end at a NUL.
-                    pending.texts.push(text.replace('\0', "\\x00"));
-                    pending.text_bytes += text.len();
+        let (mut row, mut used) = ([[0; 8]; N], 0);
+        let row = row.as_flattened_mut();
+        // Written out, since the compiler does not unroll a loop. Then each cell is one store at a known place.
+        macro_rules! put_cells {
+            ($($column:literal)*) => {$(
+                if let Some(&cell) = cells.get($column) {
+                    used += pending.put(&mut row[used..], cell);
                 }
-            }
+            )*};
         }
-        pending.rows.truncate(start + used);
+        const { assert!(N <= 13) };
+        put_cells!(0 1 2 3 4 5 6 7 8 9 10 11 12);
+        pending.rows.extend_from_slice(&row[..used]);
         if pending.rows.len() + pending.text_bytes < BLOCK_BYTES { Ok(()) } else { self.append(table as usize) }
     }
 }

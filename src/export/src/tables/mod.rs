@@ -5,4 +5,5 @@ mod catalogue;
 pub mod csv;
 pub mod hdf5;
 mod rows;
+mod samples;
 mod schema;

@@ -1,71 +1,181 @@
 //! Fills the tables from a trace. Rows come thread by thread, and messages in the order in which they left.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use kymo_trace::arguments::Arguments;
-use kymo_trace::messages::{Chronology, Matcher};
-use kymo_trace::paraver::{Coding, Deriver, Layout, Place, Sink, Timeline};
+use kymo_trace::messages::{Chronology, Matcher, Message};
+use kymo_trace::paraver::{Coding, Deriver, Entries, Labels, Layout, Object, Place, Records, Sink, State, States};
 use kymo_trace::{Consumer, Event, Id, NameId, Phase, Result, Scope, Thread, Trace, What};
 
 use super::arguments::ArgumentRows;
-use super::catalogue;
 use super::schema::Cell::{self, Float, Int32, Int64, Letter};
 use super::schema::{Store, TABLES, Table, large, small};
-
-const APPLICATION: Cell<'static> = Int32(1);
+use super::{catalogue, samples};
 
 pub fn fill(trace: &Trace, layout: &Layout, store: &mut impl Store) -> Result<()> {
+    let store = RefCell::new(store);
+    let labels = match trace.paraver() {
+        Some(records) => {
+            // Its instants, counters and arguments are all rows of `event`, and are not repeated.
+            trace.read(&mut (Copier { records, store: &store }, Filler::<_, false>::new(layout, &store)))?;
+            copy_messages(records, *store.borrow_mut())?;
+            records.labels.clone()
+        }
+        None => derive(trace, layout, &store)?,
+    };
+    samples::fill(trace, layout, *store.borrow_mut())?;
+    catalogue::fill(trace, layout, &labels, store.into_inner())
+}
+
+/// A thread on a CPU.
+type Owner = (Object, u32);
+
+#[inline(always)]
+fn add_state(store: &mut impl Store, (own, cpu): Owner, time: Range<u64>, state: u32) -> Result<()> {
+    let (start, end) = (large(time.start), large(time.end));
+    store.row(
+        Table::State,
+        [small(own.task), small(own.thread), small(cpu), start, end, small(state), small(own.application)],
+    )
+}
+
+#[inline(always)]
+fn add_event(store: &mut impl Store, (own, cpu): Owner, time: u64, (kind, value): (u32, i64)) -> Result<()> {
+    let cells = [
+        small(own.task),
+        small(own.thread),
+        small(cpu),
+        large(time),
+        small(kind),
+        Int64(value),
+        small(own.application),
+    ];
+    store.row(Table::Event, cells)
+}
+
+#[rustfmt::skip]
+fn add_message(store: &mut impl Store, [(from, from_cpu), (to, to_cpu)]: [Owner; 2], message: Message) -> Result<()> {
+    store.row(Table::Comm, [
+        small(from.task), small(from.thread), small(from_cpu), small(to.task), small(to.thread), small(to_cpu),
+        large(message.logical_send), large(message.physical_send),
+        large(message.logical_receive), large(message.physical_receive),
+        large(message.bytes), Int32(message.tag), small(from.application),
+    ])
+}
+
+/// Adds a `.prv`'s own states and events. It keeps pace with the regions, so that the writer is never idle for long.
+struct Copier<'a, 'b, S> {
+    records: &'a Records,
+    store: &'a RefCell<&'b mut S>,
+}
+
+type Uncopied<'a> = (Object, States<'a>, Entries<'a>);
+
+impl<S: Store> Copier<'_, '_, S> {
+    fn copy_until(&self, (object, states, lines): &mut Uncopied<'_>, until: u64) -> Result<()> {
+        let (store, object) = (&mut **self.store.borrow_mut(), *object);
+        while states.peek()?.is_some_and(|time| time <= until)
+            && let Some(State { time, cpu, state }) = states.take()?
+        {
+            add_state(store, (object, cpu), time, state)?;
+        }
+        while lines.peek()?.is_some_and(|time| time <= until)
+            && let Some(line) = lines.take()?
+        {
+            for &pair in line.pairs {
+                add_event(store, (object, line.cpu), line.time, pair)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a, S: Store> Consumer for Copier<'a, '_, S> {
+    type State = Uncopied<'a>;
+    const WANTS_MESSAGES: bool = false;
+
+    fn enter(&mut self, &Thread { index, .. }: &Thread) -> Result<Self::State> {
+        Ok((self.records.objects[index], self.records.states(index), self.records.lines(index)))
+    }
+
+    fn batch(&mut self, uncopied: &mut Self::State, events: &[Event]) -> Result<()> {
+        self.copy_until(uncopied, events.last().map_or(0, |event| event.time))
+    }
+
+    fn leave(&mut self, mut uncopied: Self::State) -> Result<()> {
+        self.copy_until(&mut uncopied, u64::MAX)
+    }
+}
+
+fn copy_messages(records: &Records, store: &mut impl Store) -> Result<()> {
+    records.messages().try_for_each(|message| {
+        let (message, cpus) = message?;
+        add_message(
+            store,
+            [(records.objects[message.sender], cpus[0]), (records.objects[message.receiver], cpus[1])],
+            message,
+        )
+    })
+}
+
+/// All rows of any other trace, in one reading.
+fn derive<S: Store>(trace: &Trace, layout: &Layout, store: &RefCell<&mut S>) -> Result<Labels> {
     let coding = Coding::of(trace);
-    let deriver = Deriver::new(&coding, Records { layout, store });
-    let mut both =
-        (Filler { deriver, rows: [0; TABLES.len()], arguments: ArgumentRows::default() }, Matcher::new(trace));
-    trace.read(&mut both)?;
-    let (Filler { deriver: Deriver { usage, .. }, .. }, matcher) = both;
+    let deriver = Deriver::new(&coding, Derived { layout, store });
+    let mut all = ((deriver, Filler::<_, true>::new(layout, store)), Matcher::new(trace));
+    trace.read(&mut all)?;
+    let ((deriver, _), matcher) = all;
     for message in Chronology::of(trace, vec![matcher])?.messages() {
         let message = message?;
-        let (from, to) = (layout.places[message.sender], layout.places[message.receiver]);
-        #[rustfmt::skip]
-        store.row(Table::Comm, [
-            small(from.task), small(from.thread), small(from.cpu), small(to.task), small(to.thread), small(to.cpu),
-            large(message.logical_send), large(message.physical_send),
-            large(message.logical_receive), large(message.physical_receive),
-            large(message.bytes), Int32(message.tag), APPLICATION,
-        ])?;
+        add_message(
+            *store.borrow_mut(),
+            [message.sender, message.receiver].map(|thread| deriver.sink.owner(thread)),
+            message,
+        )?;
     }
-    catalogue::fill(trace, layout, &coding.event_types(&usage), store)
+    Ok(Labels::derived(coding.event_types(&deriver.usage), layout))
 }
 
-/// The rows that are Paraver's records.
-struct Records<'a, S> {
+struct Derived<'a, 'b, S> {
     layout: &'a Layout,
-    store: &'a mut S,
+    store: &'a RefCell<&'b mut S>,
 }
 
-impl<S: Store> Sink for Records<'_, S> {
+impl<S> Derived<'_, '_, S> {
+    #[inline(always)]
+    fn owner(&self, thread: usize) -> Owner {
+        let Place { task, thread, cpu, .. } = self.layout.places[thread];
+        (Object { application: 1, task, thread }, cpu)
+    }
+}
+
+impl<S: Store> Sink for Derived<'_, '_, S> {
     #[inline(always)]
     fn state(&mut self, thread: usize, time: Range<u64>, state: u32) -> Result<()> {
-        let Place { task, thread, cpu } = self.layout.places[thread];
-        let (start, end) = (large(time.start), large(time.end));
-        self.store.row(Table::State, [small(task), small(thread), small(cpu), start, end, small(state), APPLICATION])
+        add_state(*self.store.borrow_mut(), self.owner(thread), time, state)
     }
 
     #[inline(always)]
     fn event(&mut self, thread: usize, time: u64, kind: u32, value: i64) -> Result<()> {
-        let Place { task, thread, cpu } = self.layout.places[thread];
-        let cells = [small(task), small(thread), small(cpu), large(time), small(kind), Int64(value), APPLICATION];
-        self.store.row(Table::Event, cells)
+        add_event(*self.store.borrow_mut(), self.owner(thread), time, (kind, value))
     }
 }
 
-/// Adds the rows of regions, instants, counters and their arguments to those.
-struct Filler<'a, S> {
-    deriver: Deriver<'a, Records<'a, S>>,
+/// Adds the rows of regions, and with `ALL` those of instants, counters and arguments.
+struct Filler<'a, 'b, S, const ALL: bool> {
+    layout: &'a Layout,
+    store: &'a RefCell<&'b mut S>,
     /// How many each of those tables has.
     rows: [u64; TABLES.len()],
     arguments: ArgumentRows,
 }
 
-impl<S: Store> Filler<'_, S> {
+impl<'a, 'b, S: Store, const ALL: bool> Filler<'a, 'b, S, ALL> {
+    fn new(layout: &'a Layout, store: &'a RefCell<&'b mut S>) -> Self {
+        Self { layout, store, rows: [0; TABLES.len()], arguments: ArgumentRows::default() }
+    }
+
     #[inline(always)]
     fn add<const N: usize>(
         &mut self,
@@ -73,7 +183,7 @@ impl<S: Store> Filler<'_, S> {
         cells: [Cell<'_>; N],
         arguments: [&Option<Arguments>; 2],
     ) -> Result<()> {
-        let (store, rows) = (&mut *self.deriver.sink.store, &mut self.rows[table as usize]);
+        let (store, rows) = (&mut **self.store.borrow_mut(), &mut self.rows[table as usize]);
         for arguments in arguments.into_iter().flatten() {
             self.arguments.add(store, table, *rows, arguments)?;
         }
@@ -82,17 +192,17 @@ impl<S: Store> Filler<'_, S> {
     }
 }
 
-impl<'a, S: Store> Consumer for Filler<'a, S> {
-    /// With the thread's place, and the start and arguments of each open region.
-    type State = (Timeline<'a>, Place, Vec<(u64, Option<Arguments>)>);
-    const WANTS_ARGUMENTS: bool = true;
+impl<S: Store, const ALL: bool> Consumer for Filler<'_, '_, S, ALL> {
+    /// The thread's place, and the start and arguments of each open region.
+    type State = (Place, Vec<(u64, Option<Arguments>)>);
+    const WANTS_ARGUMENTS: bool = ALL;
+    const WANTS_MESSAGES: bool = false;
 
     fn enter(&mut self, thread: &Thread) -> Result<Self::State> {
-        Ok((self.deriver.enter(thread)?, self.deriver.sink.layout.places[thread.index], Vec::new()))
+        Ok((self.layout.places[thread.index], Vec::new()))
     }
 
-    fn batch(&mut self, (timeline, place, open): &mut Self::State, events: &[Event]) -> Result<()> {
-        self.deriver.batch(timeline, events)?;
+    fn batch(&mut self, (place, open): &mut Self::State, events: &[Event]) -> Result<()> {
         let (task, thread) = (small(place.task), small(place.thread));
         let region = |name: NameId, depth: usize, start, end| {
             [task, thread, small(name), small(depth as u32), large(start), large(end)]
@@ -130,9 +240,5 @@ impl<'a, S: Store> Consumer for Filler<'a, S> {
             }
         }
         Ok(())
-    }
-
-    fn leave(&mut self, (timeline, ..): Self::State) -> Result<()> {
-        self.deriver.leave(timeline)
     }
 }

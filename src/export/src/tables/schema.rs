@@ -51,7 +51,11 @@ tables! {
     Counter "counter" { Int32: "task" "thread" "name", Int64: "time", Float: "value", }
     Argument "argument" { Word: "table", Int64: "row" "key", Word: "type", Int64: "integer", Float: "real", Int64: "text", }
     Texts "texts" { Text: "text", }
-    Names "names" { Text: "name" "category" "file", Int32: "line", }
+    Names "names" { Text: "name" "category" "file", Int32: "line", Text: "path", }
+    Sample "sample" { Int32: "task" "thread" "pid" "tid", Int64: "time" "weight" "stack", Int32: "event" "region", }
+    Stack "stack" { Int64: "stack", Int32: "depth" "frame", }
+    Frames "frames" { Text: "function" "module" "file", Int32: "line" "inlined", }
+    SampledEvents "sampled_events" { Text: "name", }
     Thread "thread" {
         Int32: "task" "thread" "cpu",
         Int64: "time" "endtime",

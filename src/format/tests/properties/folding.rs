@@ -184,7 +184,7 @@ fn losses_a_failure_and_a_clean_end_are_folded_once() {
 }
 
 #[test]
-fn past_the_budget_the_newest_totals_are_folded_instead_of_events() {
+fn past_the_budget_events_are_folded_into_the_totals_once() {
     let directory = tempfile::tempdir().unwrap();
     let database = directory.path().join("a.kymo");
     let mut writer = Writer::new(1, 16, 0);
@@ -195,8 +195,10 @@ fn past_the_budget_the_newest_totals_are_folded_instead_of_events() {
     fs::write(paths::totals_beside(&database), totals_until(500)).unwrap();
 
     let missing = |stored: &[u8]| Leftovers::of(&database, &header()).missing_records(&coverage(stored));
-    assert_eq!(missing(&totals_until(400)), totals_until(500));
-    assert_eq!(missing(&totals_until(500)), []);
+    let folded = missing(&totals_until(400));
+    let [Record::Totals(latest)] = &records(&folded)[..] else { panic!("only totals are to be added") };
+    assert_eq!((latest.omitted, latest.live[0].open.len()), (totals(500).omitted + 1, 1));
+    assert_eq!(missing(&folded), []);
 }
 
 #[test]

@@ -53,7 +53,7 @@ proptest! {
             prop_assert_eq!(chunk.count, events.iter().filter(|(_, event)| is_counted(event)).count() as u64);
             for (_, event) in &events {
                 if let Event::Extended(kind, _) = event {
-                    prop_assert!(chunk.may_hold(*kind));
+                    prop_assert!(chunk.may_hold(*kind) || chunk.may_hold(kind::NUMBERS));
                 }
             }
             position = chunk.to;

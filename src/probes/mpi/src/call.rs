@@ -1,15 +1,17 @@
 //! One MPI call, as events: a begin, details once the real call has succeeded, and an end.
 
-use std::cell::Cell;
 use std::ffi::c_int;
 use std::ops::{Deref, DerefMut};
 
 use kymo_format::event::{from_signed, kind};
 
-use crate::boundary::arguments::{Handle, Peer, Status, Tag};
+use crate::boundary::arguments::{Peer, Pointer, Status, Tag};
+use crate::boundary::handles::Comm;
 use crate::boundary::library::{Library, SUCCESS};
 use crate::boundary::recorder;
 use crate::communicators;
+use crate::requests::{REQUESTS, Request, Requests, State};
+use crate::timer::Timer;
 
 /// Where a message goes, or where it is expected from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,66 +43,10 @@ pub struct Posting {
     pub order: u32,
 }
 
-/// The part of a call that needs no knowledge of the ABI.
-pub struct Timer<'a> {
-    name: u32,
-    /// As it was at the begin, so that a call is recorded whole or not at all.
-    paused: bool,
-    begun_at: u64,
-    /// The size of the message that the begin named. It goes with the end, which saves a call into the recorder.
-    received_bytes: Cell<Option<u64>>,
-    real: &'a dyn Fn() -> c_int,
-}
-
 /// For an event that was not recorded, and so has no time.
 #[inline(always)]
 fn or_now(ticks: u64) -> u64 {
     if ticks == 0 { recorder::ticks() } else { ticks }
-}
-
-impl<'a> Timer<'a> {
-    #[inline(always)]
-    pub fn new(name: u32, real: &'a dyn Fn() -> c_int) -> Self {
-        Self { name, paused: false, begun_at: 0, received_bytes: Cell::new(None), real }
-    }
-
-    #[inline(always)]
-    pub fn begin(&mut self) {
-        self.note_begin(recorder::begin(self.name));
-    }
-
-    #[inline(always)]
-    fn note_begin(&mut self, ticks: u64) {
-        self.paused = ticks == recorder::PAUSED;
-        self.begun_at = if self.paused { 0 } else { ticks };
-    }
-
-    pub fn is_recorded(&self) -> bool {
-        self.begun_at != 0
-    }
-
-    #[inline(always)]
-    pub fn forward(&self) -> c_int {
-        (self.real)()
-    }
-
-    /// Returns the end's ticks, or 0 if it was not recorded.
-    #[inline(always)]
-    pub fn end(&self) -> u64 {
-        match self.received_bytes.get() {
-            Some(bytes) => recorder::end_received(self.name, bytes),
-            None if self.paused => 0,
-            None => recorder::end(self.name),
-        }
-    }
-
-    #[inline(always)]
-    pub fn time(mut self) -> c_int {
-        self.begin();
-        let code = self.forward();
-        self.end();
-        code
-    }
 }
 
 pub struct Call<'a> {
@@ -108,6 +54,8 @@ pub struct Call<'a> {
     pub mpi: &'static Library,
     /// What the begin said, and details need not repeat.
     envelope: Option<Envelope>,
+    /// Where the request will be, if this call only prepares a collective.
+    pub persistent: Option<Requests<'a>>,
 }
 
 impl<'a> Deref for Call<'a> {
@@ -126,20 +74,19 @@ impl DerefMut for Call<'_> {
     }
 }
 
-/// The handler of a function whose arguments tell nothing.
-#[inline(always)]
-pub fn timed(call: Call) -> c_int {
-    call.timer.time()
-}
-
 impl<'a> Call<'a> {
     #[inline(always)]
     pub fn new(timer: Timer<'a>, mpi: &'static Library) -> Self {
-        Self { timer, mpi, envelope: None }
+        Self { timer, mpi, envelope: None, persistent: None }
+    }
+
+    /// For a call whose arguments have nothing more to tell.
+    pub fn time(self) -> c_int {
+        self.timer.time()
     }
 
     #[inline(always)]
-    pub fn envelope(&self, comm: Handle, peer: Peer, tag: Tag) -> Envelope {
+    pub fn envelope(&self, comm: Comm, peer: Peer, tag: Tag) -> Envelope {
         Envelope { comm: communicators::id_of(self.mpi, comm), peer, tag }
     }
 
@@ -149,11 +96,32 @@ impl<'a> Call<'a> {
         match envelope {
             Some(envelope) => {
                 let [comm, peer, tag] = envelope.fields();
-                self.timer.note_begin(recorder::begin_with_peer(self.name, comm, peer, tag));
+                self.begin_by(|name| recorder::begin_with_peer(name, comm, peer, tag));
                 self.envelope = Some(envelope);
             }
             None => self.begin(),
         }
+    }
+
+    #[inline(always)]
+    pub fn begin_for(&mut self, peer: Peer, tag: Tag, comm: Comm) -> Envelope {
+        let envelope = self.envelope(comm, peer, tag);
+        self.begin_with(Some(envelope));
+        envelope
+    }
+
+    /// The same for a call that may find nothing, and is then folded into those before it.
+    #[inline(always)]
+    pub fn begin_poll(&mut self, envelope: Option<Envelope>) {
+        self.begin_by(|name| recorder::begin_poll(name, envelope.map(Envelope::fields).as_ref(), false));
+    }
+
+    /// Records a whole poll that changes nothing, whatever it finds.
+    pub fn poll(mut self, envelope: Option<Envelope>, flag: Pointer<c_int>) -> c_int {
+        self.begin_poll(envelope);
+        let code = self.forward();
+        self.end_poll(code == SUCCESS && flag.get() == Some(0));
+        code
     }
 
     /// Makes the real call, and ends this one after `describe` has had its say on a success.
@@ -192,21 +160,31 @@ impl<'a> Call<'a> {
         } else if self.paused {
             recorder::record(kind::SENT_PAUSED, &[comm, peer, tag]);
         } else if self.envelope == Some(to) {
-            recorder::short_detail(kind::SENT, bytes());
+            self.last_detail.set(Some((kind::SENT, bytes())));
         } else {
             recorder::detail(kind::SENT, &[bytes(), comm, peer, tag]);
         }
     }
 
+    /// Without a status, a message can only keep its place, and only if the receive has no wildcard.
     #[inline(always)]
     pub fn received(&self, expected: Envelope, posting: Posting, status: Option<Status>) {
-        let is_message = |status: &Status| expected.peer != Peer::NONE && status.source >= 0 && !status.cancelled;
-        let Some(status) = status.filter(is_message) else { return };
+        let status = match status {
+            _ if expected.peer == Peer::NONE => return,
+            Some(status) if status.source >= 0 && !status.cancelled => status,
+            None if expected.peer != Peer::ANY && expected.tag != Tag::ANY => {
+                return self.received_unseen(expected, posting);
+            }
+            _ => return,
+        };
         let from = expected.matched(status);
         if self.paused {
             self.received_unseen(from, posting);
         } else if self.envelope == Some(from) && posting.ticks == self.begun_at && posting.order == 0 {
-            self.received_bytes.set(Some(status.bytes));
+            // `MPI_Sendrecv` may have sent to the same peer.
+            if let Some((kind, bytes)) = self.last_detail.replace(Some((kind::RECEIVED, status.bytes))) {
+                recorder::detail(kind, &[bytes]);
+            }
         } else {
             let [comm, peer, tag] = from.fields();
             let waited = or_now(self.begun_at).saturating_sub(posting.ticks);
@@ -215,7 +193,8 @@ impl<'a> Call<'a> {
     }
 
     /// Keeps the place of a message whose arrival is not recorded, so that later ones still pair up.
-    pub fn received_unseen(&self, from: Envelope, posting: Posting) {
+    #[inline(always)]
+    fn received_unseen(&self, from: Envelope, posting: Posting) {
         let [comm, peer, tag] = from.fields();
         // Timed, as a pause has no begin that would put it after its posting.
         recorder::record(kind::RECEIVED_PAUSED, &[comm, peer, tag, posting.ticks, posting.order.into()]);
@@ -223,20 +202,53 @@ impl<'a> Call<'a> {
 
     /// Records a whole collective. `share` is only asked once MPI has accepted the arguments.
     #[inline(always)]
-    pub fn collective(mut self, comm: Handle, share: impl FnOnce(&Library) -> Share) -> c_int {
+    pub fn collective(mut self, comm: Comm, share: impl Fn(&Library) -> Share) -> c_int {
+        self.record_collective(comm, &share)
+    }
+
+    #[inline(never)]
+    fn record_collective(&mut self, comm: Comm, share: &dyn Fn(&Library) -> Share) -> c_int {
+        self.begin();
+        self.finish(|| {
+            let envelope = self.envelope(comm, Peer::NONE, Tag::ANY);
+            match self.persistent {
+                None => self.took_part(envelope.comm, || share(self.mpi)),
+                Some(request) => {
+                    REQUESTS
+                        .put(request.get(), Request { envelope, state: State::PersistentCollective(share(self.mpi)) });
+                }
+            }
+        })
+    }
+
+    #[inline(always)]
+    pub fn took_part(&self, comm: u32, share: impl FnOnce() -> Share) {
+        if !self.paused {
+            let Share { sent, received, is_root } = share();
+            recorder::detail(kind::COLLECTIVE, &[comm.into(), sent, received, is_root.into()]);
+        }
+    }
+
+    /// Records a whole call that has no partner. `bytes` gives those out and in, once MPI has accepted the arguments.
+    #[inline(always)]
+    pub fn moving(mut self, target: Option<(u32, Peer)>, bytes: impl FnOnce(&Library) -> [u64; 2]) -> c_int {
         self.begin();
         self.finish(|| {
             if !self.paused {
-                let Share { sent, received, is_root } = share(self.mpi);
-                let comm = communicators::id_of(self.mpi, comm).into();
-                recorder::detail(kind::COLLECTIVE, &[comm, sent, received, is_root.into()]);
+                let [sent, received] = bytes(self.mpi);
+                match target {
+                    Some((comm, peer)) => {
+                        recorder::detail(kind::MOVED, &[sent, received, comm.into(), from_signed(peer.0.into())]);
+                    }
+                    None => recorder::detail(kind::MOVED, &[sent, received]),
+                }
             }
         })
     }
 }
 
 /// One rank's part in a collective, in bytes.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Share {
     pub sent: u64,
     pub received: u64,

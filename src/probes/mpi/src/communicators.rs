@@ -6,18 +6,20 @@
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kymo_format::members::Members;
-use kymo_format::record::{Communicator, Rank, Record};
+use kymo_format::record::{Communicator, Fact, Rank, Record};
 
-use crate::boundary::arguments::{Handle, Pointer};
-use crate::boundary::library::{Library, SUCCESS};
+use crate::boundary::arguments::Pointer;
+use crate::boundary::handles::Comm;
+use crate::boundary::library::{Library, SUCCESS, World};
 use crate::boundary::{keeping_errno, recorder};
 use crate::call::Call;
 use crate::handle_map::HandleMap;
+use crate::startup;
 
 const UNKNOWN: u32 = 0;
 const WORLD: u32 = 1;
@@ -44,13 +46,15 @@ struct Family {
 }
 
 struct Registry {
+    rank: c_int,
     last_id: u32,
     /// The communicators that are alive, by id. [`UNKNOWN`] stands in as the parent of those that have no other.
     families: BTreeMap<u32, Family>,
 }
 
+static HAS_WORLD: AtomicBool = AtomicBool::new(false);
 static IDS: HandleMap<AtomicU32> = HandleMap::new();
-static REGISTRY: Mutex<Registry> = Mutex::new(Registry { last_id: UNKNOWN, families: BTreeMap::new() });
+static REGISTRY: Mutex<Registry> = Mutex::new(Registry { rank: 0, last_id: UNKNOWN, families: BTreeMap::new() });
 
 /// Never held across an MPI call.
 fn registry() -> MutexGuard<'static, Registry> {
@@ -65,7 +69,7 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 impl Registry {
-    fn add(&mut self, comm: Handle, parent: u32, origin: Origin, sides: Sides) {
+    fn add(&mut self, comm: Comm, parent: u32, origin: Origin, sides: Sides) {
         let (members, remote) = &sides;
         // Each side of an inter-communicator calls the other remote.
         let both = (Some(members).min(remote.as_ref()), Some(members).max(remote.as_ref()));
@@ -80,38 +84,52 @@ impl Registry {
         let definition = Communicator { id, key, members: members.clone(), remote: remote.clone() };
         recorder::define(Record::Communicator(definition));
         self.families.insert(id, Family { key, sides, children: BTreeMap::new() });
-        IDS.get_or_default(comm).store(id, Relaxed);
+        IDS.get_or_default(comm.0).store(id, Relaxed);
     }
 }
 
 #[inline(always)]
-fn known_id(comm: Handle) -> u32 {
-    IDS.get(comm).map_or(UNKNOWN, |id| id.load(Relaxed))
+fn known_id(comm: Comm) -> u32 {
+    IDS.get(comm.0).map_or(UNKNOWN, |id| id.load(Relaxed))
 }
 
 /// Any handle may be asked for, also an invalid one.
 #[inline(always)]
-pub fn id_of(mpi: &Library, comm: Handle) -> u32 {
+pub fn id_of(mpi: &Library, comm: Comm) -> u32 {
+    // Most messages go there, and need not wait for a search.
+    if comm == mpi.comm_world && HAS_WORLD.load(Relaxed) {
+        return WORLD;
+    }
     match known_id(comm) {
         UNKNOWN if comm == mpi.comm_world || comm == mpi.comm_self => define_predefined(mpi, comm),
         id => id,
     }
 }
 
-/// Done at the first use, since a program may start MPI in a way that the probe does not see.
-#[cold]
-#[inline(never)]
-fn define_predefined(mpi: &Library, comm: Handle) -> u32 {
-    keeping_errno(|| {
-        if !mpi.is_running() {
-            return UNKNOWN;
-        }
-        let (rank, size) = (mpi.rank(mpi.comm_world), mpi.size(mpi.comm_world));
+/// Records, once, which rank this is. Returns that, and where world ranks come from, if MPI can tell.
+pub fn define_world(mpi: &Library) -> Option<(c_int, World)> {
+    let world = startup::world(mpi)?;
+    if !HAS_WORLD.load(Relaxed) {
+        let ([rank, size], version) = (mpi.place_in(world), mpi.version());
         let mut registry = registry();
         if registry.last_id < WORLD {
             recorder::define(Record::Rank(Rank { rank: rank as u32, size: size as u32 }));
+            recorder::define(Record::Fact(Fact { key: "mpi_library".into(), text: version.into() }));
             registry.add(mpi.comm_world, UNKNOWN, Origin::World, (Members::world(size as u32), None));
+            registry.rank = rank;
+            HAS_WORLD.store(true, Relaxed);
         }
+    }
+    Some((registry().rank, world))
+}
+
+/// Done at the first use, since a program may start MPI in a way that the probe does not see.
+#[cold]
+#[inline(never)]
+fn define_predefined(mpi: &Library, comm: Comm) -> u32 {
+    keeping_errno(|| {
+        let Some((rank, _)) = define_world(mpi) else { return UNKNOWN };
+        let mut registry = registry();
         if known_id(comm) == UNKNOWN {
             registry.add(comm, UNKNOWN, Origin::Own, (Members::from_iter([rank]), None));
         }
@@ -119,64 +137,46 @@ fn define_predefined(mpi: &Library, comm: Handle) -> u32 {
     })
 }
 
-pub fn init(mut call: Call) -> c_int {
-    call.begin();
-    let code = call.finish(|| _ = id_of(call.mpi, call.mpi.comm_world));
-    // A rank that hangs has no more events, so only the flusher's clock readings tell for how long.
-    if code == SUCCESS && call.is_recorded() {
-        recorder::start_flusher();
-    }
-    code
-}
-
-/// Records a call that makes a communicator. `sides` gets the parent's id and the new handle.
-fn construct(
-    mut call: Call,
-    parent: Option<Handle>,
-    origin: Origin,
-    new: Pointer<Handle>,
-    sides: impl FnOnce(&Library, u32, Handle) -> Sides,
-) -> c_int {
+/// Records a call that makes a communicator. A copy has its parent's members.
+fn construct(mut call: Call, parent: Option<Comm>, origin: Origin, new: Pointer<Comm>, is_copy: bool) -> c_int {
     call.begin();
     let mpi = call.mpi;
-    call.finish(|| {
-        // Members are world ranks, so with only MPI 4's sessions there is nothing to say.
-        let Some(new) = new.get().filter(|&new| new != mpi.comm_null && id_of(mpi, mpi.comm_world) == WORLD) else {
-            return;
-        };
-        keeping_errno(|| {
-            let parent = parent.map_or(UNKNOWN, |parent| id_of(mpi, parent));
-            let sides = sides(mpi, parent, new);
-            registry().add(new, parent, origin, sides);
-        });
-    })
+    let define = || {
+        let new = new.get().filter(|&new| new != mpi.comm_null)?;
+        let (_, world) = define_world(mpi)?;
+        let id = parent.map_or(UNKNOWN, |parent| id_of(mpi, parent));
+        // The result of `MPI_Comm_idup` can't be asked anything yet.
+        let model = parent.filter(|_| is_copy).unwrap_or(new);
+        let known =
+            registry().families.get(&id).filter(|_| is_copy && id != UNKNOWN).map(|family| family.sides.clone());
+        let sides = known.unwrap_or_else(|| mpi.members(model, world));
+        registry().add(new, id, origin, sides);
+        Some(())
+    };
+    call.finish(|| _ = keeping_errno(define))
 }
 
-/// The result of `MPI_Comm_idup` can't be asked anything yet, but a copy has its parent's members.
-pub fn duplicate(call: Call, parent: Handle, new: Pointer<Handle>) -> c_int {
-    construct(call, Some(parent), Origin::Collective, new, |mpi, id, _| {
-        let known = registry().families.get(&id).filter(|_| id != UNKNOWN).map(|family| family.sides.clone());
-        known.unwrap_or_else(|| mpi.members(parent))
-    })
+pub fn duplicate(call: Call, parent: Comm, new: Pointer<Comm>) -> c_int {
+    construct(call, Some(parent), Origin::Collective, new, true)
 }
 
-pub fn derive(call: Call, parent: Handle, new: Pointer<Handle>) -> c_int {
-    construct(call, Some(parent), Origin::Collective, new, |mpi, _, new| mpi.members(new))
+pub fn derive(call: Call, parent: Comm, new: Pointer<Comm>) -> c_int {
+    construct(call, Some(parent), Origin::Collective, new, false)
 }
 
-pub fn derive_tagged(call: Call, parent: Handle, tag: c_int, new: Pointer<Handle>) -> c_int {
-    construct(call, Some(parent), Origin::Tagged(tag), new, |mpi, _, new| mpi.members(new))
+pub fn derive_tagged(call: Call, parent: Comm, tag: c_int, new: Pointer<Comm>) -> c_int {
+    construct(call, Some(parent), Origin::Tagged(tag), new, false)
 }
 
 /// For a communicator whose members have no parent in common.
-pub fn join(call: Call, new: Pointer<Handle>) -> c_int {
-    construct(call, None, Origin::Collective, new, |mpi, _, new| mpi.members(new))
+pub fn join(call: Call, new: Pointer<Comm>) -> c_int {
+    construct(call, None, Origin::Collective, new, false)
 }
 
-pub fn free(mut call: Call, comm: Pointer<Handle>) -> c_int {
+pub fn free(mut call: Call, comm: Pointer<Comm>) -> c_int {
     call.begin();
     // Forgotten first, since another thread may be given the handle before the real call returns.
-    let forgotten = comm.get().and_then(|comm| IDS.get(comm)).map(|place| (place, place.swap(UNKNOWN, Relaxed)));
+    let forgotten = comm.get().and_then(|comm| IDS.get(comm.0)).map(|place| (place, place.swap(UNKNOWN, Relaxed)));
     let code = call.forward();
     match forgotten {
         None | Some((_, UNKNOWN)) => {}

@@ -4,7 +4,6 @@
 
 use once_cell::race::OnceBox;
 
-use crate::boundary::arguments::Handle;
 use crate::boundary::keeping_errno;
 
 const ROOT_BITS: u32 = 10;
@@ -13,7 +12,7 @@ const ROOT_BITS: u32 = 10;
 pub struct HandleMap<T>([OnceBox<Node<T>>; 1 << ROOT_BITS]);
 
 struct Node<T> {
-    handle: Handle,
+    handle: usize,
     value: T,
     children: [OnceBox<Node<T>>; 4],
 }
@@ -25,8 +24,8 @@ impl<T: Default> HandleMap<T> {
 
     /// The handle's value, or else the empty link where it belongs.
     #[inline(always)]
-    fn find(&self, handle: Handle) -> Result<&T, &OnceBox<Node<T>>> {
-        let hash = (handle.0 as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    fn find(&self, handle: usize) -> Result<&T, &OnceBox<Node<T>>> {
+        let hash = (handle as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let mut link = &self.0[(hash >> (64 - ROOT_BITS)) as usize];
         let mut rest = hash << ROOT_BITS;
         loop {
@@ -40,18 +39,18 @@ impl<T: Default> HandleMap<T> {
     }
 
     #[inline(always)]
-    pub fn get(&self, handle: Handle) -> Option<&T> {
+    pub fn get(&self, handle: usize) -> Option<&T> {
         self.find(handle).ok()
     }
 
     #[inline(always)]
-    pub fn get_or_default(&self, handle: Handle) -> &T {
+    pub fn get_or_default(&self, handle: usize) -> &T {
         self.get(handle).unwrap_or_else(|| self.insert(handle))
     }
 
     #[cold]
     #[inline(never)]
-    fn insert(&self, handle: Handle) -> &T {
+    fn insert(&self, handle: usize) -> &T {
         let node = || Box::new(Node { handle, value: T::default(), children: Default::default() });
         loop {
             match self.find(handle) {

@@ -2,6 +2,7 @@
 //!
 //! Another thread may be given a handle the moment that MPI frees it. So a record is taken out before any call that
 //! may free it, and put back if it did not. In between only the handle's owner touches it, and no lock is needed.
+//! Where MPI has no threads, a record may also be taken just after the call.
 
 use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,10 +10,13 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64};
 
 use smallvec::SmallVec;
 
-use crate::boundary::arguments::{Handle, Peer, Pointer, Tag};
+use crate::boundary::arguments::{Peer, Pointer, Status, Tag};
+use crate::boundary::handles::{Handle, RequestHandle};
 use crate::boundary::keeping_errno;
-use crate::call::{Envelope, Posting};
+use crate::call::{Envelope, Posting, Share};
 use crate::handle_map::HandleMap;
+
+pub type Requests<'a> = Pointer<'a, RequestHandle>;
 
 pub static REQUESTS: Ledger = Ledger(HandleMap::new());
 pub static MESSAGES: Ledger = Ledger(HandleMap::new());
@@ -28,11 +32,17 @@ pub enum State {
     /// Its completion tells nothing new: a send, or a receive from `MPI_PROC_NULL`.
     Settled,
     Receiving(Posting),
+    /// A receive of up to `room` bytes whose status will mean nothing.
+    ReceivingBlind {
+        posting: Posting,
+        room: u64,
+    },
     PersistentSend {
         bytes: u64,
     },
     /// With a posting while it is active.
     PersistentReceive(Option<Posting>),
+    PersistentCollective(Share),
 }
 
 impl Request {
@@ -45,10 +55,25 @@ impl Request {
     #[inline(always)]
     pub fn posting(&self) -> Option<Posting> {
         match self.state {
-            State::Receiving(posting) => Some(posting),
+            State::Receiving(posting) | State::ReceivingBlind { posting, .. } => Some(posting),
             State::PersistentReceive(posting) => posting,
-            State::Settled | State::PersistentSend { .. } => None,
+            State::Settled | State::PersistentSend { .. } | State::PersistentCollective(_) => None,
         }
+    }
+
+    /// The one peer that it deals with.
+    #[inline(always)]
+    pub fn partner(&self) -> Option<Envelope> {
+        Some(self.envelope).filter(|_| !matches!(self.state, State::PersistentCollective(_)))
+    }
+
+    /// What a finished receive has taken, given the status that MPI reported.
+    #[inline(always)]
+    pub fn outcome(&self, reported: Option<Status>) -> Option<Status> {
+        let State::ReceivingBlind { room, .. } = self.state else { return reported };
+        let Envelope { peer, tag, .. } = self.envelope;
+        let posted = Status { source: peer.0, tag: tag.0, error: 0, cancelled: false, bytes: room };
+        reported.and(Some(posted)).filter(|_| tag != Tag::ANY)
     }
 
     /// Notes that a receive has finished.
@@ -72,6 +97,7 @@ struct Entry {
     tag: AtomicI32,
     order: AtomicU32,
     ticks_or_bytes: AtomicU64,
+    bytes_in: AtomicU64,
 }
 
 const EMPTY: u8 = 0;
@@ -80,14 +106,16 @@ const RECEIVING: u8 = 2;
 const PERSISTENT_SEND: u8 = 3;
 const INACTIVE_RECEIVE: u8 = 4;
 const ACTIVE_RECEIVE: u8 = 5;
+const RECEIVING_BLIND: u8 = 6;
+const COLLECTIVE: u8 = 7;
 
 pub struct Ledger(HandleMap<Entry>);
 
 impl Ledger {
     #[inline(always)]
-    pub fn put(&self, handle: Option<Handle>, Request { envelope, state }: Request) {
+    pub fn put<const KIND: usize>(&self, handle: Option<Handle<KIND>>, Request { envelope, state }: Request) {
         let Some(handle) = handle else { return };
-        let entry = self.0.get_or_default(handle);
+        let entry = self.0.get_or_default(handle.0);
         let (state, ticks_or_bytes, order) = match state {
             State::Settled if entry.shared.load(Relaxed) || entry.state.load(Relaxed) == SETTLED => {
                 entry.shared.store(true, Relaxed);
@@ -98,6 +126,14 @@ impl Ledger {
             State::PersistentSend { bytes } => (PERSISTENT_SEND, bytes, 0),
             State::PersistentReceive(None) => (INACTIVE_RECEIVE, 0, 0),
             State::PersistentReceive(Some(posting)) => (ACTIVE_RECEIVE, posting.ticks, posting.order),
+            State::ReceivingBlind { posting, room } => {
+                entry.bytes_in.store(room, Relaxed);
+                (RECEIVING_BLIND, posting.ticks, posting.order)
+            }
+            State::PersistentCollective(Share { sent, received, is_root }) => {
+                entry.bytes_in.store(received, Relaxed);
+                (COLLECTIVE, sent, is_root.into())
+            }
         };
         entry.comm.store(envelope.comm, Relaxed);
         entry.peer.store(envelope.peer.0, Relaxed);
@@ -108,8 +144,8 @@ impl Ledger {
     }
 
     #[inline(always)]
-    pub fn take(&self, handle: Option<Handle>) -> Option<Request> {
-        let entry = self.0.get(handle?)?;
+    pub fn take<const KIND: usize>(&self, handle: Option<Handle<KIND>>) -> Option<Request> {
+        let entry = self.0.get(handle?.0)?;
         let posting = Posting { ticks: entry.ticks_or_bytes.load(Relaxed), order: entry.order.load(Relaxed) };
         let state = match entry.state.load(Relaxed) {
             SETTLED => State::Settled,
@@ -117,6 +153,11 @@ impl Ledger {
             PERSISTENT_SEND => State::PersistentSend { bytes: posting.ticks },
             INACTIVE_RECEIVE => State::PersistentReceive(None),
             ACTIVE_RECEIVE => State::PersistentReceive(Some(posting)),
+            RECEIVING_BLIND => State::ReceivingBlind { posting, room: entry.bytes_in.load(Relaxed) },
+            COLLECTIVE => {
+                let received = entry.bytes_in.load(Relaxed);
+                State::PersistentCollective(Share { sent: posting.ticks, received, is_root: posting.order != 0 })
+            }
             _ => return None,
         };
         entry.state.store(EMPTY, Relaxed);
@@ -146,28 +187,20 @@ pub fn discard<T>(scratch: &mut Scratch<T>) {
 /// A request's record while a call has the request.
 #[derive(Clone, Copy)]
 pub struct Taken {
-    pub handle: Handle,
+    pub handle: RequestHandle,
     pub request: Request,
 }
 
 impl Taken {
     #[inline(always)]
-    pub fn from(handle: Option<Handle>) -> Option<Self> {
+    pub fn from(handle: Option<RequestHandle>) -> Option<Self> {
         Some(Self { handle: handle?, request: REQUESTS.take(handle)? })
-    }
-
-    /// `now` is what the program's variable holds after the call: the same handle, unless MPI has freed the request.
-    #[inline(always)]
-    pub fn put_back_unless_freed(self, now: Option<Handle>) {
-        if now == Some(self.handle) {
-            REQUESTS.put(now, self.request);
-        }
     }
 }
 
 /// Lends `work` the records of an array of requests.
 #[inline(always)]
-pub fn with_taken<R>(requests: Pointer<Handle>, work: impl FnOnce(&mut [Option<Taken>]) -> R) -> R {
+pub fn with_taken<R>(requests: Requests, work: impl FnOnce(&mut [Option<Taken>]) -> R) -> R {
     let mut taken = Scratch::default();
     fill(&mut taken, requests.len(), |index| Taken::from(requests.at(index)));
     let result = work(&mut taken);

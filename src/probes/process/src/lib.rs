@@ -1,6 +1,6 @@
-//! Tells the recorder of what no exit or fork handler sees: `_exit`, `exec` and `vfork`.
+//! Tells the recorder of what no exit or fork handler sees: `_exit`, `exec`, `vfork` and `dlclose`.
 //!
-//! All of these may be called in a signal handler or a `vfork` child, so nothing here allocates or takes a lock.
+//! Most of these may be called in a signal handler or a `vfork` child, so nothing here allocates or takes a lock.
 
 // The whole crate is C boundary.
 #![allow(unsafe_code)]
@@ -8,7 +8,7 @@
 mod next;
 mod shims;
 
-use std::ffi::{c_char, c_int};
+use std::ffi::{c_char, c_int, c_void};
 
 use next::Function;
 
@@ -19,6 +19,27 @@ unsafe extern "C" {
     safe fn kymo_probe_exit();
     safe fn kymo_probe_exec(leaving: bool);
     safe fn kymo_probe_vfork();
+    safe fn kymo_probe_start();
+    safe fn kymo_probe_unload(begins: bool);
+}
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static START: extern "C" fn() = {
+    extern "C" fn start() {
+        kymo_probe_start();
+    }
+    start
+};
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn dlclose(library: *mut c_void) -> c_int {
+    type Next = unsafe extern "C-unwind" fn(*mut c_void) -> c_int;
+    kymo_probe_unload(true);
+    // SAFETY: this is the type of `dlclose`, and the caller's promises are passed on.
+    let failure = unsafe { std::mem::transmute::<*mut (), Next>(Function::Dlclose.address())(library) };
+    kymo_probe_unload(false);
+    failure
 }
 
 #[unsafe(no_mangle)]

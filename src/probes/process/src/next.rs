@@ -16,9 +16,11 @@ pub enum Function {
     Execvpe,
     Fexecve,
     Execveat,
+    Dlclose,
 }
 
-const NAMES: [&CStr; 8] = [c"_exit", c"vfork", c"execv", c"execve", c"execvp", c"execvpe", c"fexecve", c"execveat"];
+const NAMES: [&CStr; 9] =
+    [c"_exit", c"vfork", c"execv", c"execve", c"execvp", c"execvpe", c"fexecve", c"execveat", c"dlclose"];
 
 static ADDRESSES: [AtomicPtr<()>; NAMES.len()] = [const { AtomicPtr::new(null_mut()) }; NAMES.len()];
 static RESOLVED: AtomicBool = AtomicBool::new(false);

@@ -12,7 +12,8 @@ pub type kymo_name = u32;
 pub const KYMO_OK: c_int = 0;
 /// A file could not be written.
 pub const KYMO_ERROR_WRITE: c_int = 1;
-/// A null pointer; an unknown phase, scope, flag, type or name; a counter that is NaN; a negative time or duration.
+/// A null pointer; an unknown phase, scope, flag, type or name; a counter that is NaN; a negative time or duration;
+/// a measurement that is wrong, or that comes too late.
 pub const KYMO_ERROR_INVALID: c_int = 2;
 /// The event is too large to store.
 pub const KYMO_ERROR_TOO_LARGE: c_int = 3;

@@ -4,11 +4,11 @@ use std::ffi::{c_char, c_int};
 
 use kymo_format::general::{General, PROCESS_LABEL, Phase, THREAD_LABEL};
 
-use super::c_types::{kymo_arg, kymo_event, kymo_name};
+use super::c_types::{KYMO_OK, kymo_arg, kymo_event, kymo_name};
 use super::from_c;
 use super::last_error::status;
 use crate::error::Error;
-use crate::{check, general};
+use crate::{check, general, names};
 
 /// Records an event of any phase. All that it points to is copied.
 ///
@@ -25,9 +25,30 @@ pub unsafe extern "C" fn kymo_record(event: *const kymo_event) -> c_int {
 /// # Safety
 /// As for [`from_c::arguments`].
 #[inline(always)]
-unsafe fn record_with(phase: Phase, name: kymo_name, args: *const kymo_arg, count: usize) -> Result<(), Error> {
+unsafe fn record_with<const PHASE: u8>(name: kymo_name, args: *const kymo_arg, count: usize) -> c_int {
+    /// It is `extern "C"` so that it can't unwind, which lets the usual case go without a frame.
+    #[inline(never)]
+    unsafe extern "C" fn fully<const PHASE: u8>(name: kymo_name, args: *const kymo_arg, count: usize) -> c_int {
+        // SAFETY: as the caller promises.
+        let arguments = unsafe { from_c::arguments(args, count) };
+        status(check::event(event::<PHASE>(name)).and_then(|event| general::record(event, arguments?)))
+    }
+
+    #[inline(always)]
+    fn event<const PHASE: u8>(name: kymo_name) -> General {
+        General::new(Phase::from_letter(PHASE).expect("one of three"), name)
+    }
+
+    if matches!(count, 1 | 2)
+        && names::is_own(name)
+        // SAFETY: as the caller promises.
+        && let Ok(arguments) = unsafe { from_c::arguments(args, count) }
+        && general::try_short(&event::<PHASE>(name), &arguments).is_some()
+    {
+        return KYMO_OK;
+    }
     // SAFETY: as the caller promises.
-    general::record(check::event(General::new(phase, name))?, unsafe { from_c::arguments(args, count) }?)
+    unsafe { fully::<PHASE>(name, args, count) }
 }
 
 /// `kymo_begin` with arguments.
@@ -37,7 +58,7 @@ unsafe fn record_with(phase: Phase, name: kymo_name, args: *const kymo_arg, coun
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kymo_begin_with(name: kymo_name, args: *const kymo_arg, count: usize) -> c_int {
     // SAFETY: as the caller promises.
-    status(unsafe { record_with(Phase::Begin, name, args, count) })
+    unsafe { record_with::<{ Phase::Begin as u8 }>(name, args, count) }
 }
 
 /// `kymo_end` with arguments.
@@ -47,7 +68,7 @@ pub unsafe extern "C" fn kymo_begin_with(name: kymo_name, args: *const kymo_arg,
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kymo_end_with(name: kymo_name, args: *const kymo_arg, count: usize) -> c_int {
     // SAFETY: as the caller promises.
-    status(unsafe { record_with(Phase::End, name, args, count) })
+    unsafe { record_with::<{ Phase::End as u8 }>(name, args, count) }
 }
 
 /// `kymo_instant` with arguments.
@@ -57,7 +78,7 @@ pub unsafe extern "C" fn kymo_end_with(name: kymo_name, args: *const kymo_arg, c
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kymo_instant_with(name: kymo_name, args: *const kymo_arg, count: usize) -> c_int {
     // SAFETY: as the caller promises.
-    status(unsafe { record_with(Phase::Instant, name, args, count) })
+    unsafe { record_with::<{ Phase::Instant as u8 }>(name, args, count) }
 }
 
 fn label(label: &str, text: Option<&[u8]>) -> c_int {

@@ -7,13 +7,15 @@ use once_cell::race::OnceRef;
 use rustix::mm::{Advice, madvise};
 
 use super::thread_local::writer;
+use crate::inside::code::Code;
+use crate::inside::sampler::Sampler;
 use crate::session::Session;
 
 /// Whole pages of nothing but atomics, for which all zeros means "nothing has happened yet".
 #[cfg_attr(target_arch = "x86_64", repr(C, align(4096)))]
 #[cfg_attr(not(target_arch = "x86_64"), repr(C, align(65536)))]
 pub struct Unforked {
-    /// Negative while nothing is to be recorded; else `ticket`.
+    /// Negative while nothing is to be recorded; 0 while the program's events have to pass the sieve; else `ticket`.
     pub gate: AtomicI64,
     /// What a thread must hold to take the hot path. A new one sends every thread down the slow path once.
     pub ticket: AtomicU64,
@@ -25,6 +27,10 @@ pub struct Unforked {
     /// Keeps the lock's traffic off the cache line that every event reads.
     _padding: [AtomicU64; 16],
     pub lock: AtomicU32,
+    pub sampler: OnceRef<'static, Sampler>,
+    pub code: OnceRef<'static, Code>,
+    /// How many calls of `dlclose` are under way.
+    pub unloading: AtomicU32,
 }
 
 pub static UNFORKED: Unforked = Unforked {
@@ -35,6 +41,9 @@ pub static UNFORKED: Unforked = Unforked {
     pid: AtomicU32::new(0),
     _padding: [const { AtomicU64::new(0) }; 16],
     lock: AtomicU32::new(0),
+    sampler: OnceRef::new(),
+    code: OnceRef::new(),
+    unloading: AtomicU32::new(0),
 };
 
 /// Has [`UNFORKED`] cleared in every child that gets a copy of the memory, also by `_Fork` or a raw `clone`.

@@ -1,6 +1,6 @@
 //! A guest's manners: whatever the recorder does on one of the program's threads, the program sees none of it.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_char, c_int};
 use std::mem::zeroed;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{null, null_mut};
@@ -22,20 +22,26 @@ pub struct Guest {
 
 /// Runs `work` with no signal, cancellation or panic crossing it, and leaves `errno` as it was.
 pub fn visit<T>(work: impl FnOnce(&Guest) -> T) -> Option<T> {
+    // The handler of samples has seen to all that, and has blocked the signal for cancellation, which this would unblock.
+    let is_sheltered = writer().inside.is_being_sampled.get();
     // SAFETY: `errno` is this thread's own, zeros are a valid signal set, and each call only writes to what it is
     // given. All that is changed is put back, as `catch_unwind` lets nothing skip the end.
     unsafe {
         let errno = *libc::__errno_location();
         let (mut all, mut guest, mut cancel) = (zeroed(), Guest { blocked_before: zeroed() }, 0);
         libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut guest.blocked_before);
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel);
+        if !is_sheltered {
+            libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut guest.blocked_before);
+            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel);
+        }
         let was_visiting = writer().cold.visiting.replace(true);
         let result = catch_unwind(AssertUnwindSafe(|| work(&guest)));
         writer().cold.visiting.set(was_visiting);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &guest.blocked_before, null_mut());
+        if !is_sheltered {
+            libc::pthread_sigmask(libc::SIG_SETMASK, &guest.blocked_before, null_mut());
+            pthread_setcancelstate(cancel, &mut cancel);
+        }
         *libc::__errno_location() = errno;
-        pthread_setcancelstate(cancel, &mut cancel);
         result.ok()
     }
 }
@@ -50,6 +56,13 @@ pub fn is_visiting() -> bool {
 pub fn is_privileged() -> bool {
     // SAFETY: it only reads what the kernel passed to the process.
     unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
+}
+
+/// The name of the file that the process was started from.
+pub fn program_name() -> &'static str {
+    // SAFETY: the kernel has passed a C string, which lasts as long as the process, or nothing.
+    let path = unsafe { (libc::getauxval(libc::AT_EXECFN) as *const c_char).as_ref().map(|path| CStr::from_ptr(path)) };
+    path.and_then(|path| path.to_str().ok()?.rsplit('/').next()).unwrap_or_default()
 }
 
 impl Guest {

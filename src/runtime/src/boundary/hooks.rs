@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use once_cell::race::OnceNonZeroUsize;
 
 use super::{guest, last_error};
-use crate::{process, writer};
+use crate::{inside, process, window, writer};
 
 unsafe extern "C" {
     fn at_quick_exit(handler: extern "C" fn()) -> c_int;
@@ -56,13 +56,17 @@ fn stay_loaded() {
 }
 
 pub(super) extern "C" fn on_exit() {
+    inside::functions::end_all();
     guest::visit(process::finish);
 }
 
 extern "C" fn on_thread_end(_: *mut c_void) {
+    inside::functions::end_all();
     guest::visit(|guest| {
+        inside::end_thread(guest);
         writer::end_thread(guest);
         last_error::forget();
+        window::forget();
     });
 }
 

@@ -1,7 +1,12 @@
 //! Gives a process one recorder: a copy from `libkymo.a` hands every call to `libkymo.so`, if that is loaded.
 
+use std::ffi::{CStr, c_char, c_int};
+
 use kymo_format::event::Head;
 
+use super::c_types::{KYMO_ERROR_READ, KYMO_OK};
+use crate::chosen::Wish;
+use crate::error::{Error, Status};
 use crate::hot::Event;
 
 /// `libkymo.so`'s entry points. Copies of any age call it, so it only ever grows at its end.
@@ -17,6 +22,9 @@ pub struct Interface {
     pub lose: extern "C" fn(head: Head),
     text: extern "C" fn(name: u32, length: &mut usize) -> *const u8,
     locate: unsafe extern "C" fn(name: u32, file: *const u8, length: usize, line: u32),
+    load_measurement: unsafe extern "C" fn(name: *const c_char, length: usize) -> c_int,
+    set_attribute: unsafe extern "C" fn(*const c_char, usize, *const c_char, usize) -> c_int,
+    last_error: extern "C" fn() -> *const c_char,
 }
 
 impl Interface {
@@ -45,6 +53,24 @@ impl Interface {
     pub fn locate(&self, name: u32, file: &[u8], line: u32) {
         // SAFETY: pointer and length are those of a slice.
         unsafe { (self.locate)(name, file.as_ptr(), file.len(), line) }
+    }
+
+    pub fn wish(&self, wish: Wish<'_>) -> Result<(), Error> {
+        // SAFETY: each pointer and length are those of a slice, and the last error is always a C string.
+        unsafe {
+            let status = match wish {
+                Wish::Load(name) => (self.load_measurement)(name.as_ptr().cast(), name.len()),
+                Wish::Set { attribute, value } => {
+                    (self.set_attribute)(attribute.as_ptr().cast(), attribute.len(), value.as_ptr().cast(), value.len())
+                }
+            };
+            let error = |status| Err(Error::new(status, CStr::from_ptr((self.last_error)()).to_string_lossy()));
+            match status {
+                KYMO_OK => Ok(()),
+                KYMO_ERROR_READ => error(Status::Read),
+                _ => error(Status::Invalid),
+            }
+        }
     }
 }
 
@@ -78,8 +104,10 @@ pub fn shared_recorder() -> Option<&'static Interface> {
 mod exported {
     use std::slice::from_raw_parts;
 
-    use super::{Event, Head, Interface};
-    use crate::{hot, names, process, writer};
+    use super::{Event, Head, Interface, c_char, c_int};
+    use crate::boundary::from_c::text_n;
+    use crate::boundary::{last_error, measurement_api};
+    use crate::{hot, names, pause, process, writer};
 
     #[unsafe(export_name = "kymo_interface_v1")]
     static INTERFACE: Interface = Interface {
@@ -93,6 +121,9 @@ mod exported {
         lose,
         text,
         locate,
+        load_measurement,
+        set_attribute,
+        last_error: last_error::message,
     };
 
     unsafe extern "C" fn intern(text: *const u8, length: usize) -> u32 {
@@ -110,7 +141,7 @@ mod exported {
     }
 
     extern "C" fn set_paused(paused: bool) {
-        process::set_paused(paused);
+        pause::set_by_program(paused);
     }
 
     extern "C" fn flush() -> bool {
@@ -135,5 +166,15 @@ mod exported {
     unsafe extern "C" fn locate(name: u32, file: *const u8, length: usize, line: u32) {
         // SAFETY: `Interface::locate` passes a slice.
         names::locate(name, unsafe { from_raw_parts(file, length) }, line);
+    }
+
+    unsafe extern "C" fn load_measurement(name: *const c_char, length: usize) -> c_int {
+        // SAFETY: `Interface::wish` passes a slice.
+        measurement_api::load(unsafe { text_n(name, length) })
+    }
+
+    unsafe extern "C" fn set_attribute(name: *const c_char, length: usize, value: *const c_char, size: usize) -> c_int {
+        // SAFETY: `Interface::wish` passes slices.
+        unsafe { measurement_api::set(text_n(name, length), text_n(value, size)) }
     }
 }

@@ -62,5 +62,10 @@ pub fn forget() {
 /// The text lasts until the thread's next failure.
 #[unsafe(no_mangle)]
 pub extern "C" fn kymo_last_error() -> *const c_char {
+    message()
+}
+
+/// Unlike the exported name, this can't be bound to another copy of the recorder.
+pub(super) extern "C" fn message() -> *const c_char {
     Some(writer().cold.last_error.message.get()).filter(|message| !message.is_null()).unwrap_or(c"".as_ptr())
 }

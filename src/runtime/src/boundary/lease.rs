@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use kymo_format::ring::{Ring, prefetch};
+use kymo_format::ring::Ring;
 
 /// Four cache lines.
 const WORDS_AHEAD: usize = 32;
@@ -22,14 +22,15 @@ pub struct Lease {
 }
 
 impl Lease {
-    /// Lends the room from the ring's head to the next half of the ring. Signals must be blocked.
+    /// Lends the room from the ring's head to the next half of the ring, and the time up to the end of the time
+    /// window at most. Signals must be blocked.
     pub fn grant(&self, ring: Ring<'static>, span: u64) {
         let first = ring.head();
         let words = ring.stretch(first, ring.room_until().min((first + 1).next_multiple_of(ring.capacity() / 2)));
         self.head.set(ring.head_word());
         self.base.set(words.as_ptr().wrapping_sub(first as usize));
         self.end.set(first + words.len() as u64);
-        self.span.set(span);
+        self.span.set(crate::window::limit(span));
     }
 
     pub fn revoke(&self) {
@@ -57,8 +58,20 @@ impl Lease {
         head.store(position + words.len() as u64, Release);
         // Stores leave in order, so a message that follows would wait for a cache line of the ring.
         if !fields.is_empty() {
-            prefetch(place, WORDS_AHEAD);
+            claim_line(place.wrapping_add(WORDS_AHEAD));
         }
         Some(())
     }
+}
+
+/// Fetches a cache line for writing. After a plain prefetch the flusher's core would still hold a copy.
+#[inline(always)]
+fn claim_line(word: *const AtomicU64) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and changes nothing that a program can see.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) word, options(nostack, readonly, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    kymo_format::ring::prefetch(word, 0);
 }

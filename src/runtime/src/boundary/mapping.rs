@@ -38,7 +38,7 @@ impl Mapping {
 
     /// Maps the first page of `file` over one from the allocator, which works even when no address space is left.
     pub fn over_allocated_page(file: BorrowedFd<'_>) -> Result<Self> {
-        let bytes = rustix::param::page_size();
+        let bytes = page_bytes();
         let page = Layout::from_size_align(bytes, bytes).map_err(|_| Errno::INVAL)?;
         // SAFETY: a page is not empty. This one is ours and is never freed, so the mapping replaces nobody's memory
         // and stays for good. As atomics its words may hold anything and be changed by anyone.
@@ -59,4 +59,10 @@ impl Mapping {
         // SAFETY: the pages hold nothing but these atomics, which may be changed by anyone.
         unsafe { mmap_anonymous(self.0.as_ptr().cast_mut().cast(), size_of_val(self.0), ACCESS, flags) }.map(drop)
     }
+}
+
+/// From the C library, since `rustix` would look at the kernel's vDSO, which Valgrind unmaps.
+pub fn page_bytes() -> usize {
+    // SAFETY: it only reads what the kernel passed to the process.
+    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
 }

@@ -6,6 +6,7 @@ use kymo_format::event::{Head, kind, op};
 
 use super::{guest, hooks, thread_local};
 use crate::hot::{self, Event};
+use crate::inside::sampler;
 use crate::{names, process};
 
 /// # Safety
@@ -37,22 +38,27 @@ pub unsafe extern "C" fn kymo_probe_record(head: Head, fields: *const u64, count
 const PAUSED: u64 = u64::MAX;
 
 /// Begins a call, unless recording is paused. This and the next three lie between a message's arrival and the answer
-/// to it, and are quicker for knowing the shape of their events.
+/// to it, and are quicker for knowing the shape of their events. Their slow paths can't unwind, so they need no frame.
 #[unsafe(no_mangle)]
 pub extern "C" fn kymo_probe_begin(name: u32) -> u64 {
-    if process::is_paused() {
-        return PAUSED;
+    #[cold]
+    #[inline(never)]
+    extern "C" fn slowly(name: u32) -> u64 {
+        if process::is_paused() { PAUSED } else { hot::record_few(Head::named(op::BEGIN, name), [], true) }
     }
-    hot::record_few(Head::named(op::BEGIN, name), [], true)
+    hot::try_begin(Head::named(op::BEGIN, name), &[]).unwrap_or_else(|| slowly(name))
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn kymo_probe_begin_with_peer(name: u32, communicator: u64, peer: u64, tag: u64) -> u64 {
-    if process::is_paused() {
-        return PAUSED;
+    const HEAD: Head = Head::extended(kind::BEGIN_WITH_PEER, 4);
+    #[cold]
+    #[inline(never)]
+    extern "C" fn slowly(name: u32, communicator: u64, peer: u64, tag: u64) -> u64 {
+        if process::is_paused() { PAUSED } else { hot::record_few(HEAD, [name.into(), communicator, peer, tag], true) }
     }
-    let fields = [name.into(), communicator, peer, tag];
-    hot::record_few(Head::extended(kind::BEGIN_WITH_PEER, 4), fields, true)
+    hot::try_begin(HEAD, &[name.into(), communicator, peer, tag])
+        .unwrap_or_else(|| slowly(name, communicator, peer, tag))
 }
 
 #[unsafe(no_mangle)]
@@ -60,17 +66,37 @@ pub extern "C" fn kymo_probe_end(name: u32) -> u64 {
     hot::record_few(Head::named(op::END, name), [], true)
 }
 
-/// Ends a call that has received the message that its begin named.
+/// Ends a call that has sent or received the message that its begin named.
 #[unsafe(no_mangle)]
-pub extern "C" fn kymo_probe_end_received(name: u32, bytes: u64) -> u64 {
-    hot::record_few(Head::extended(kind::RECEIVED, 1), [bytes], false);
-    hot::record_few(Head::named(op::END, name), [], true)
+pub extern "C" fn kymo_probe_end_with(name: u32, kind: u8, bytes: u64) -> u64 {
+    #[cold]
+    #[inline(never)]
+    extern "C" fn slowly(name: u32, kind: u8, bytes: u64) -> u64 {
+        hot::record_few(Head::extended(kind, 1), [bytes], false);
+        kymo_probe_end(name)
+    }
+    hot::try_end_with(Head::extended(kind, 1), bytes, Head::named(op::END, name))
+        .unwrap_or_else(|| slowly(name, kind, bytes))
 }
 
-/// [`kymo_probe_detail`] with one field.
+/// Begins a poll, or a query that may lie between two. If it finds something, it goes on like any other call.
 #[unsafe(no_mangle)]
-pub extern "C" fn kymo_probe_short_detail(kind: u8, field: u64) {
-    hot::record_few(Head::extended(kind, 1), [field], false);
+pub extern "C" fn kymo_probe_begin_poll(name: u32, envelope: Option<&[u64; 3]>, is_query: bool) -> u64 {
+    if process::is_paused() {
+        return PAUSED;
+    }
+    thread_local::writer().hold_begin(name, envelope, is_query).unwrap_or_else(|| match envelope {
+        Some(&[communicator, peer, tag]) => kymo_probe_begin_with_peer(name, communicator, peer, tag),
+        None => kymo_probe_begin(name),
+    })
+}
+
+/// Ends a query, or a poll that has found nothing.
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_end_poll(name: u32, begun_at: u64, is_query: bool) {
+    if thread_local::writer().fold(name, begun_at, is_query).is_none() {
+        kymo_probe_end(name);
+    }
 }
 
 /// Adds a detail to the open call, without the cost of reading the clock.
@@ -114,6 +140,8 @@ pub extern "C" fn kymo_probe_exit() {
 /// The process is about to `exec`, or has just failed to.
 #[unsafe(no_mangle)]
 pub extern "C" fn kymo_probe_exec(leaving: bool) {
+    thread_local::writer().release_polls();
+    sampler::collect_now();
     guest::visit(|guest| process::started_session().map(|session| session.mark_leaving(guest, leaving)));
 }
 
@@ -121,4 +149,5 @@ pub extern "C" fn kymo_probe_exec(leaving: bool) {
 #[unsafe(no_mangle)]
 pub extern "C" fn kymo_probe_vfork() {
     thread_local::writer().lease.revoke();
+    thread_local::writer().cold.may_be_lent.set(true);
 }

@@ -7,9 +7,9 @@
 use std::arch::asm;
 
 #[cfg(target_arch = "x86_64")]
-pub use descriptor::{find_fixed_offset, writer, writer_with_key};
+pub use descriptor::{find_fixed_offset, fixed_writer, writer, writer_with_key};
 #[cfg(not(target_arch = "x86_64"))]
-pub use portable::{find_fixed_offset, writer, writer_with_key};
+pub use portable::{find_fixed_offset, fixed_writer, writer, writer_with_key};
 
 #[cfg(target_arch = "x86_64")]
 mod descriptor {
@@ -83,6 +83,14 @@ mod descriptor {
         unsafe { &*from_thread_pointer(resolve().1).cast() }
     }
 
+    /// The writer, if it is at a fixed offset.
+    #[inline(always)]
+    pub fn fixed_writer() -> Option<&'static Writer> {
+        let offset = FIXED_OFFSET.load(Relaxed);
+        // SAFETY: an offset other than 0 is the writer's, in every thread.
+        (offset != 0).then(|| unsafe { &*from_thread_pointer(offset).cast() })
+    }
+
     /// The writer, if it is at a fixed offset and holds `key`, which must be odd or 0.
     #[inline(always)]
     pub fn writer_with_key(key: u64) -> Option<&'static Writer> {
@@ -98,6 +106,11 @@ mod portable {
     use crate::hot::{NO_KEY, Writer};
 
     pub fn find_fixed_offset() {}
+
+    #[inline(always)]
+    pub fn fixed_writer() -> Option<&'static Writer> {
+        Some(writer())
+    }
 
     /// The reference can't leave its thread, as a `Writer` is not `Sync`.
     #[inline(always)]

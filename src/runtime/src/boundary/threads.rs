@@ -16,7 +16,7 @@ impl FlusherThread {
         extern "C" fn run(session: *mut c_void) -> *mut c_void {
             // SAFETY: `spawn` passes a `&'static Session`.
             let session = unsafe { &*session.cast::<Session>() };
-            if guest::visit(|_| flusher::run(session)).is_none() {
+            if guest::visit(|guest| flusher::run(guest, session)).is_none() {
                 session.fail(rustix::io::Errno::NOTRECOVERABLE);
             }
             null_mut()

@@ -1,38 +1,48 @@
 //! Makes one trace out of the indices of a run's databases: one clock, one set of names, a task for each process.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::SystemTime;
 
 use indexmap::IndexMap;
 use kymo_format::owner::Liveness;
-use kymo_format::record::Header;
-use kymo_format::totals::Sums;
 use rayon::prelude::*;
 
-use super::clock::{Clock, Readings, wall_offset};
+use super::align::align;
+use super::clock::{Clock, wall_offset};
 use super::definitions::{Definitions, Naming};
 use super::gather::gather;
-use super::index::{Index, ThreadIndex};
+use super::index::Index;
+use super::member::Member;
+use super::nodes;
+use super::samples::Owner;
 use super::source::{RecordedProcess, Recording};
+use super::stacks::{Merger, StackIds};
 use crate::cast::NewThread;
 use crate::given::GivenTracks;
-use crate::{Closing, Communicator, Ending, Identity, NameId, Process, Result, Totals, Trace};
+use crate::{Communicator, Ending, NameId, Process, Result, Trace};
 
 /// The id by which every process knows the world.
 const WORLD: u32 = 1;
 
 /// Fills an empty trace. `indices` are in the order in which their processes started.
 pub fn assemble(trace: &mut Trace, indices: Vec<Index>, definitions: Definitions) -> Result<()> {
-    let (clocks, started_ns) = clocks(&indices);
+    let (indices, mut bystanders) = set_aside_bystanders(indices);
+    let has_timeline = indices.iter().any(Index::has_events);
+    let (clocks, started_ns) = nodes::clocks(&indices);
     let endings = endings(&indices);
     let (tasks, ranks) = tasks(&indices);
     (trace.run.started_ns, trace.ranks) = (started_ns, ranks);
     let mut ordered: Vec<_> = tasks.into_iter().zip(indices.into_iter().zip(clocks).zip(endings)).collect();
     ordered.sort_by_key(|(task, _)| *task);
 
+    trace.measurement = ordered.iter_mut().find_map(|(_, ((index, _), _))| index.measurement.take());
+    let mut merger = Merger::default();
+    let all = ordered.iter_mut().map(|(_, ((index, _), _))| index).chain(&mut bystanders);
+    let mut stacks = all.map(|index| merger.add(std::mem::take(&mut index.stacks))).collect::<Vec<_>>().into_iter();
+    merger.finish(trace, &definitions);
     let mut naming = definitions.into_naming();
+    naming.remarks.retain(|remark| !trace.remarks.contains(remark));
+    trace.remarks.append(&mut naming.remarks);
     let local_names: Vec<_> = ordered.iter_mut().map(|(_, ((index, _), _))| name_ids(index, &mut naming)).collect();
     trace.names = naming.finish();
     let worlds = ordered.iter().filter_map(|(_, ((index, _), _))| index.communicators.get(&WORLD));
@@ -42,20 +52,57 @@ pub fn assemble(trace: &mut Trace, indices: Vec<Index>, definitions: Definitions
         members.push(take_in(trace, index, clock, (task, ending), names, &mut communicators));
     }
     trace.communicators = communicators.into_values().collect();
+    align_nodes(trace, &mut members)?;
 
+    let describe = |member: Member| {
+        let (process, mut threads) = member.describe(trace);
+        threads.extend(member.threads_without_events(&process, has_timeline));
+        (member, process, threads)
+    };
+    let mut members: Vec<_> = members.into_iter().map(describe).collect();
     let others = Mutex::new(GivenTracks::new(&trace.scratch));
-    let gather = |(recording, process, threads): &mut (_, _, _)| gather(trace, recording, process, threads, &others);
+    let gather =
+        |(member, process, threads): &mut (Member, _, _)| gather(trace, &member.recording, process, threads, &others);
     let counters: Vec<_> = members.par_iter_mut().map(gather).collect::<Result<_>>()?;
     for (name, range) in counters.into_iter().flatten() {
         trace.names[name as usize].counter.get_or_insert_default().merge(range);
     }
-    for (recording, process, threads) in members {
-        trace.add_process(process, threads, |timelines| RecordedProcess(recording, timelines));
+    for ((member, process, threads), stacks) in members.into_iter().zip(&mut stacks) {
+        add_member(trace, member, process, threads, stacks);
+    }
+    for (mut index, stacks) in bystanders.into_iter().zip(stacks) {
+        trace.files.extend(index.leftover_files.drain(..).chain([index.database.path.clone()]));
+        let offset = wall_offset(index.database.header.origin) - i128::from(trace.run.started_ns);
+        let clock = Arc::new(Clock::new(&index.readings, offset));
+        trace.samples.add_database(index, clock, stacks, None);
     }
     others.into_inner().unwrap_or_else(PoisonError::into_inner).add_to(trace, 0, false)
 }
 
-/// Puts what an index knows into the trace's terms.
+/// Launchers and shells are sampled too. Beside processes with events they are none of the trace's, unless they are ranks.
+fn set_aside_bystanders(indices: Vec<Index>) -> (Vec<Index>, Vec<Index>) {
+    let rank = |index: &Index| index.database.rank.or(index.database.header.launched_as).map(|own| own.rank);
+    let taken: HashSet<_> = indices.iter().filter(|index| !index.has_only_samples()).map(rank).collect();
+    let is_job = indices.iter().any(|index| rank(index).is_some());
+    indices.into_iter().partition(|index| {
+        !index.has_only_samples() || !taken.contains(&rank(index)) && (rank(index).is_some() || !is_job)
+    })
+}
+
+fn add_member(trace: &mut Trace, member: Member, mut process: Process, threads: Vec<NewThread>, stacks: StackIds) {
+    let Member { mut index, recording, threads: ids, .. } = member;
+    process.memory = index.memory.take();
+    let of_heap = process.memory.iter_mut().flat_map(|memory| &mut memory.heap).flat_map(|heap| &mut heap.stacks);
+    of_heap.for_each(|(stack, _)| *stack = stacks.get(*stack));
+    let (first, clock) = (trace.threads.len(), recording.clock.clone());
+    let by_tid = threads.iter().map(|thread| thread.tid).zip(first..).collect();
+    trace.add_process(process, threads, |timelines| RecordedProcess(recording, timelines));
+    let process = trace.processes.len() - 1;
+    let (totals, by_id) = (trace.processes[process].totals.as_ref(), ids.into_iter().zip(first..).collect());
+    trace.samples.add_database(index, clock, stacks, Some(Owner { process, totals, by_id, by_tid }));
+}
+
+/// Puts an index's names, communicators and files into the trace's terms.
 fn take_in(
     trace: &mut Trace,
     mut index: Index,
@@ -63,54 +110,55 @@ fn take_in(
     (task, ending): (u32, Ending),
     names: Vec<NameId>,
     communicators: &mut IndexMap<u64, Communicator>,
-) -> (Recording, Process, Vec<NewThread>) {
+) -> Member {
     let known = |local: u32| names.get(local as usize).copied().filter(|&name| name != NameId::MAX);
     for (name, file, line) in
         index.locations.drain(..).filter_map(|(name, file, line)| Some((known(name)?, file, line)))
     {
         trace.names[name as usize].location.get_or_insert((file, line));
     }
+    index
+        .throttled
+        .iter()
+        .filter_map(|&name| known(name))
+        .for_each(|name| trace.names[name as usize].is_throttled = true);
     trace.files.push(index.database.path.clone());
     trace.files.append(&mut index.leftover_files);
-    let process =
-        describe(&mut index, &clock, task, ending, |local| known(local).unwrap_or_else(|| trace.unknown_name()));
-    let communicators = index.communicators.into_iter().map(|(local, (key, groups))| {
+    let communicators = std::mem::take(&mut index.communicators).into_iter().map(|(local, (key, groups))| {
         let peers = groups.remote.as_ref().unwrap_or(&groups.members).clone();
         let entry = communicators.entry(key);
         let global = entry.index() as u32;
         entry.or_insert(groups);
         (local, (global, peers))
     });
-    let mut recorded: Vec<_> = index.threads.into_values().collect();
-    recorded.sort_by_key(|thread| thread.tid != process.pid);
-    let threads = (0..).zip(&recorded).map(|(number, thread)| new_thread(thread, number, &clock, &process)).collect();
-    let pieces = recorded.into_iter().map(|thread| thread.pieces).collect();
-    (
-        Recording { database: index.database, clock, names, communicators: communicators.collect(), pieces },
-        process,
-        threads,
-    )
+    let communicators = communicators.collect();
+    let mut recorded: Vec<_> = index.threads.iter_mut().collect();
+    recorded.sort_by_key(|(_, thread)| thread.tid != index.database.header.owner.pid);
+    let (threads, pieces) = recorded.into_iter().map(|(id, thread)| (*id, std::mem::take(&mut thread.pieces))).unzip();
+    let gauges = std::mem::take(&mut index.gauges);
+    let recording = Recording { database: index.database.clone(), clock, names, communicators, pieces, gauges };
+    Member { index, recording, task, ending, threads }
 }
 
-/// Each process's clock, and the wall time at which the trace's is 0.
-fn clocks(indices: &[Index]) -> (Vec<Arc<Clock>>, u64) {
-    fn node(header: &Header) -> (&str, &str) {
-        (&header.clock_domain, if header.owner.boot_id.is_empty() { &header.host } else { "" })
+/// Reads the trace once as its nodes' wall clocks have it, and corrects the members' clocks by what that shows.
+fn align_nodes(trace: &mut Trace, members: &mut [Member]) -> Result<()> {
+    let nodes = nodes::numbers(members.iter().map(|member| &*member.index.database.header));
+    let mut in_use = members.iter().zip(&nodes).filter(|(member, _)| !member.threads.is_empty()).map(|(_, node)| node);
+    if in_use.next().is_none_or(|first| in_use.all(|node| node == first)) {
+        return Ok(());
     }
-    let headers = || indices.iter().map(|index| &*index.database.header);
-    let (mut offsets, mut sharers) = (HashMap::new(), HashMap::<_, Vec<&Readings>>::new());
-    for (header, index) in headers().zip(indices) {
-        offsets.entry(node(header)).or_insert(wall_offset(header.origin));
-        sharers.entry((node(header), &header.clock)).or_default().push(&index.readings);
+    for member in &*members {
+        let (process, threads) = member.describe(trace);
+        trace.add_process(process, threads, |timelines| RecordedProcess(member.recording.clone(), timelines));
     }
-    let origins = headers().map(|header| i128::from(header.origin.monotonic_ns) + offsets[&node(header)]);
-    let zero = origins.min().unwrap_or(0);
-    let clock = |(key, readings): (&(_, _), &Vec<&Readings>)| {
-        (*key, Arc::new(Clock::new(&Readings::merged(readings.iter().copied()), offsets[&key.0] - zero)))
-    };
-    let clocks: HashMap<_, _> = sharers.iter().map(clock).collect();
-    let of_each = headers().map(|header| clocks[&(node(header), &header.clock)].clone());
-    (of_each.collect(), zero.clamp(0, i64::MAX.into()) as u64)
+    let (curves, alignment) = align(trace, &nodes)?;
+    (trace.processes, trace.threads, trace.thread_identities, trace.parts, trace.duration) = Default::default();
+
+    let clocks = members.iter_mut().map(|member| (&*member.index.database.header, &mut member.recording.clock));
+    let zero = nodes::correct(clocks.collect(), &nodes, &curves);
+    trace.run.started_ns = trace.run.started_ns.saturating_add_signed(zero).min(i64::MAX as u64);
+    trace.alignment = Some(alignment);
+    Ok(())
 }
 
 fn endings(indices: &[Index]) -> Vec<Ending> {
@@ -160,81 +208,4 @@ fn name_ids(index: &mut Index, naming: &mut Naming) -> Vec<NameId> {
     let mut ids = vec![NameId::MAX; names.last().map_or(0, |&(local, _)| local as usize + 1)];
     names.into_iter().for_each(|(local, number)| ids[local as usize] = naming.id(number));
     ids
-}
-
-fn describe(index: &mut Index, clock: &Clock, task: u32, ending: Ending, id: impl Fn(u32) -> NameId) -> Process {
-    let header = &index.database.header;
-    let start = clock.time(if header.forked { header.started.ticks } else { header.origin.ticks });
-    let mut end = clock.time(index.last_ticks).max(start);
-    if ending == Ending::Running {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i128;
-        end = end.max(clock.monotonic((now - wall_offset(header.started)).max(0) as u64));
-    }
-    if let (Ending::Killed, Some(died_ns)) = (ending, index.died_ns) {
-        end = end.max(clock.monotonic(died_ns));
-    }
-    let totals = index.totals.take().map(|totals| Totals {
-        timeline_until: clock.time(totals.since_ticks),
-        until: clock.time(totals.until.ticks),
-        omitted_events: totals.omitted,
-        threads: totals.threads,
-        thread_time: totals.thread_ns,
-        open: (totals.open.iter())
-            .map(|(thread, depth, names)| (thread.saturating_sub(1), *depth, names.iter().copied().map(&id).collect()))
-            .collect(),
-        regions: (totals.regions.iter())
-            .map(|&(name, calls, inclusive, exclusive)| (id(name), Sums { calls, inclusive, exclusive }))
-            .collect(),
-    });
-    let lost = index.threads.values().map(|thread| thread.lost).chain([index.lost_without_ring, index.lost_to_damage]);
-    Process {
-        task,
-        identity: Identity::default(),
-        host: header.host.clone(),
-        pid: header.owner.pid,
-        command: header.command.clone(),
-        clock: header.clock.clone(),
-        start,
-        end,
-        ending,
-        threads: 0..0,
-        pauses: pauses(std::mem::take(&mut index.switches), clock, end),
-        events: index.events,
-        lost_events: lost.fold(0, u64::saturating_add),
-        first_gap: index.first_gap_ticks.map(|ticks| clock.time(ticks)),
-        tail_may_be_missing: !matches!(ending, Ending::Clean | Ending::Aborted) && !index.has_rings,
-        recording_failed: index.has_failed,
-        damage: std::mem::take(&mut index.damage),
-        notes: std::mem::take(&mut index.notes),
-        totals,
-    }
-}
-
-fn pauses(mut switches: Vec<(u64, bool)>, clock: &Clock, end: u64) -> Vec<Range<u64>> {
-    switches.sort_by_key(|(ticks, _)| *ticks);
-    switches.dedup_by_key(|(_, pauses)| *pauses);
-    // A forked child can be paused from birth.
-    let from_birth = switches.first().filter(|(_, pauses)| !pauses).map(|_| 0);
-    let times: Vec<u64> = from_birth.into_iter().chain(switches.iter().map(|&(ticks, _)| clock.time(ticks))).collect();
-    times.chunks(2).map(|pause| pause[0]..pause.get(1).copied().unwrap_or(end)).collect()
-}
-
-fn new_thread(thread: &ThreadIndex, number: u32, clock: &Clock, process: &Process) -> NewThread {
-    let first = thread.first_ticks.map_or(process.start, |ticks| clock.time(ticks));
-    let start = if number == 0 { first.min(process.start) } else { first };
-    let last = clock.time(thread.last_ticks).max(start);
-    let stops_early = process.recording_failed || process.totals.is_some() || thread.lost > thread.lost_in_gaps;
-    let (until, closing) = match process.ending {
-        _ if thread.has_ended => (last, Closing::Unended),
-        _ if stops_early => (last, Closing::Lost),
-        Ending::Clean => (process.end.max(last), Closing::Unended),
-        _ => (process.end.max(last), Closing::Interrupted),
-    };
-    NewThread {
-        tid: thread.tid,
-        identity: Identity::default(),
-        life: Some((start, until)),
-        closing,
-        loose: Default::default(),
-    }
 }

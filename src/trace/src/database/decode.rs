@@ -8,11 +8,14 @@ use super::clock::Segment;
 use super::source::Recording;
 use crate::arguments::Arguments;
 use crate::loose::LooseEvent;
-use crate::timeline::Nester;
-use crate::{Closing, Collective, Id, NameId, Peer, Trace, Transfer, What};
+use crate::timeline::{Nester, Timeline};
+use crate::{Closing, Collective, Id, Moved, NameId, Peer, Trace, Transfer, What};
 
 /// Communicator, peer and tag, as recorded.
 type Envelope = [u64; 3];
+
+/// A thread that still polls writes its polls far more often than this.
+const STILL_POLLING_NS: u64 = 1_500_000_000;
 
 pub fn loose_event(general: &General, name: NameId, time: u64) -> LooseEvent {
     let General { phase, scope, id, duration, value, .. } = *general;
@@ -27,11 +30,13 @@ pub struct Decoder<'a, 'b, 'c> {
     segment: Segment,
     /// That of the last begin that had one.
     envelope: Option<Envelope>,
+    /// The last region whose end was held back, as its name and the ticks of its begin.
+    held: Option<(NameId, u64)>,
 }
 
 impl<'a, 'b, 'c> Decoder<'a, 'b, 'c> {
     pub fn new(trace: &'a Trace, recording: &'a Recording, nester: &'a mut Nester<'b, 'c>) -> Self {
-        Self { trace, recording, nester, segment: Segment::default(), envelope: None }
+        Self { trace, recording, nester, segment: Segment::default(), envelope: None, held: None }
     }
 
     #[inline(always)]
@@ -61,6 +66,15 @@ impl<'a, 'b, 'c> Decoder<'a, 'b, 'c> {
                 self.nester.add(LooseEvent::new(time, self.name(name), Phase::Instant), None);
             }
             Raw::Extended(kind, fields) => self.extended(kind, fields, ticks, time),
+        }
+    }
+
+    /// Ends a poll that was still held back. The call had returned, so it gets none of the time that followed.
+    pub fn finish(self, timeline: &Timeline) {
+        if self.held.is_some() && self.nester.nesting.open().last() == self.held.as_ref() {
+            let is_recent = timeline.until.saturating_sub(self.nester.time) < STILL_POLLING_NS;
+            let was_polling = is_recent && timeline.closing == Closing::Interrupted;
+            self.nester.close(if was_polling { Closing::Interrupted } else { Closing::Recorded });
         }
     }
 
@@ -143,8 +157,10 @@ impl<'a, 'b, 'c> Decoder<'a, 'b, 'c> {
 
     /// What the open call did. A detail whose call is missing says nothing that can be placed.
     fn detail(&mut self, kind: u8, fields: &[u64]) -> Option<What> {
-        let &(_, began) =
-            self.nester.nesting.open().last().filter(|(name, _)| self.trace.names[*name as usize].is_mpi())?;
+        let &(name, began) = self.nester.nesting.open().last().filter(|(name, _)| {
+            let name = &self.trace.names[*name as usize];
+            name.is_mpi() || kind == kind::MOVED && name.is_io()
+        })?;
         Some(match (kind, fields) {
             (kind::SENT, &[bytes, communicator, peer, tag, ..]) => {
                 What::Send(self.transfer(Some([communicator, peer, tag]), began, 0, bytes))
@@ -157,6 +173,15 @@ impl<'a, 'b, 'c> Decoder<'a, 'b, 'c> {
             (kind::COLLECTIVE, &[communicator, sent, received, root, ..]) => {
                 let communicator = self.recording.communicators.get(&(communicator as u32)).map(|(index, _)| *index);
                 What::Collective(Collective { communicator, sent, received, is_root: root != 0 })
+            }
+            (kind::REPEATED, []) => {
+                self.held = Some((name, began));
+                return None;
+            }
+            (kind::REPEATED, &[count, ..]) => What::Repeated(count),
+            (kind::MOVED, &[sent, received, ref target @ ..]) => {
+                let route = target.first_chunk().and_then(|&[communicator, peer]| self.route(communicator, peer));
+                What::Moved(Moved { sent, received, route })
             }
             _ => return None,
         })

@@ -1,5 +1,5 @@
 //! A pass over the chunks that hold more than begins and ends, for what must be known before any thread is read:
-//! events that are out of their thread's order, the names of threads, and the ranges of counters.
+//! events that are out of their thread's order, gauges, the names of threads, and the ranges of counters.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use indexmap::IndexSet;
 use kymo_format::event::{kind, to_float};
 use kymo_format::general::{self, General, Phase, Track};
+use kymo_format::record::Record;
 use kymo_format::unpack::{Raw, Unpacker};
 
 use super::decode::loose_event;
@@ -58,6 +59,20 @@ pub fn gather(
             outcome.and(unpacked.at(&recording.database.path))?;
         }
     }
+    for &place in recording.gauges.iter().filter(|_| !pass.threads.is_empty()) {
+        let gauge =
+            chunks.load_as(place, |record| if let Record::Gauge(gauge) = record { Some(gauge) } else { None })?;
+        let name = pass.name(gauge.name);
+        for (ns, value) in gauge.values {
+            pass.counters.entry(name).or_default().include(value);
+            pass.own.add(
+                0,
+                LooseEvent { value, ..LooseEvent::new(recording.clock.monotonic(ns), name, Phase::Counter) },
+                &[],
+            )?;
+            pass.process.events = pass.process.events.saturating_add(1);
+        }
+    }
     let loose = pass.own.finish(pass.threads.len(), 0)?;
     pass.threads.iter_mut().zip(loose).for_each(|(thread, loose)| thread.loose = loose);
     Ok(pass.counters)
@@ -75,7 +90,8 @@ impl Pass<'_> {
                 Ok(())
             }
             (kind::COMPLETE, &[name, start, duration, ..]) => {
-                let event = LooseEvent::new(self.recording.given_time(start), self.name(name as u32), Phase::Complete);
+                let (start, duration) = self.recording.given_span(start, duration);
+                let event = LooseEvent::new(start, self.name(name as u32), Phase::Complete);
                 self.own.add(thread, LooseEvent { duration, ..event }, &[])
             }
             (kind::GENERAL, _) => match General::decode(fields).at(&self.recording.database.path)? {
@@ -104,8 +120,11 @@ impl Pass<'_> {
         let arguments = Arguments::recorded(fields, &self.trace.names, |key| self.name(key));
         let packed = arguments.as_ref().map_or(&[][..], Arguments::packed);
         // A complete region without a time ends when it is recorded.
-        let recorded = || self.recording.clock.time(ticks).saturating_sub(general.duration);
-        let event = loose_event(&general, name, general.time.map_or_else(recorded, |ns| self.recording.given_time(ns)));
+        let (time, duration) = match general.time {
+            Some(ns) => self.recording.given_span(ns, general.duration),
+            None => self.recording.clock.span_until(ticks, general.duration),
+        };
+        let event = LooseEvent { duration, ..loose_event(&general, name, time) };
 
         if general.process.is_some_and(|process| process != Track::Number(self.process.pid.into())) {
             let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);

@@ -5,8 +5,11 @@ use std::path::PathBuf;
 
 use kymo_format::event::kind;
 use kymo_format::fold::{Coverage, Leftovers};
+use kymo_format::measurement::Measurement;
+use kymo_format::memory::Memory;
 use kymo_format::owner::Liveness;
 use kymo_format::record::{Chunk, FRAME_PREFIX_BYTES, Record, Totals};
+use kymo_format::samples::{KERNEL_FACT, METHOD_FACT, Stacks, Taken};
 use kymo_format::scan::{Bytes, Item, Scanner};
 use kymo_format::unpack::{Raw, Unpacker};
 use kymo_format::{MAX_RANKS, paths};
@@ -16,6 +19,7 @@ use super::definitions::Definitions;
 use super::gather;
 use super::survey::{self, Content, Database};
 use crate::input::original_path;
+use crate::samples::Amount;
 use crate::scratch::Scratch;
 use crate::{At, Communicator, Error, Progress, Result};
 
@@ -24,7 +28,7 @@ const LONGEST_SALVAGE: u64 = 1 << 20;
 /// A list of more says nothing new.
 const MOST_SENTENCES: usize = 16;
 
-/// Where the content of a chunk's frame is: in the database, or in the scratch file if it came from a ring.
+/// Where the content of a frame is: in the database, or in the scratch file if it came from a ring.
 #[derive(Clone, Copy)]
 pub struct Place {
     pub offset: u64,
@@ -86,7 +90,26 @@ pub struct Index {
     pub notes: Vec<String>,
     pub has_failed: bool,
     pub totals: Option<Totals>,
+    pub measurement: Option<Measurement>,
+    pub facts: BTreeMap<String, String>,
+    /// The process's ids of the functions that it throttled.
+    pub throttled: Vec<u32>,
+    pub stacks: Stacks,
+    /// By the kernel's id for the thread, and the recorder's or 0.
+    pub samples: BTreeMap<(u32, u32), SampleIndex>,
+    pub unsampled_kernel_ns: u64,
+    pub gauges: Vec<Place>,
+    pub memory: Option<Memory>,
     coverage: Coverage,
+}
+
+#[derive(Default)]
+pub struct SampleIndex {
+    pub places: Vec<Place>,
+    pub total: Amount,
+    pub lost: u64,
+    /// The first and the last, on the monotonic clock.
+    pub times: Option<(u64, u64)>,
 }
 
 impl Index {
@@ -117,6 +140,8 @@ impl Index {
         let (origin, started) = (database.header.origin, database.header.started);
         [origin, started].iter().for_each(|pair| readings.add(pair.ticks, pair.monotonic_ns));
         Self {
+            facts: [("kymo".into(), database.header.recorder.clone())].into(),
+            measurement: None,
             database,
             liveness,
             leftover_files: leftovers.files.clone(),
@@ -140,6 +165,12 @@ impl Index {
             notes: Vec::new(),
             has_failed: false,
             totals: None,
+            throttled: Vec::new(),
+            stacks: Stacks::default(),
+            samples: BTreeMap::new(),
+            unsampled_kernel_ns: 0,
+            gauges: Vec::new(),
+            memory: None,
             coverage: Coverage::default(),
         }
     }
@@ -184,6 +215,10 @@ impl Index {
         self.has_ended |= matches!(record, Record::End(_));
         match record {
             Record::Header(_) => {}
+            Record::Measurement(measurement) => self.measurement = Some(measurement),
+            Record::Fact(fact) if fact.key == KERNEL_FACT => self.unsampled_kernel_ns = fact.text.parse().unwrap_or(0),
+            Record::Fact(fact) => _ = self.facts.insert(fact.key.into(), fact.text.into()),
+            Record::Symbol(symbol) => definitions.symbol(symbol),
             Record::Location(at) => self.locations.push((at.name, at.file.into(), at.line)),
             Record::Name(name) => {
                 self.called_init |= name.category == "mpi" && matches!(&*name.text, "MPI_Init" | "MPI_Init_thread");
@@ -218,12 +253,40 @@ impl Index {
                 self.has_failed |= note.fatal;
                 add_sentence(&mut self.notes, note.text.into());
             }
+            Record::Throttled(throttled) => self.throttled.push(throttled.name),
+            Record::Stacks(mut defined) => {
+                self.stacks.modules.append(&mut defined.modules);
+                self.stacks.stacks.append(&mut defined.stacks);
+            }
+            Record::Samples(samples) => {
+                let run = self.samples.entry((samples.tid, samples.thread)).or_default();
+                run.places.push(place);
+                run.lost = run.lost.saturating_add(samples.lost);
+                for Taken { time, weight, .. } in samples.taken() {
+                    run.total += Amount { samples: 1, weight };
+                    run.times = Some(run.times.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
+                }
+            }
+            Record::Gauge(_) => self.gauges.push(place),
+            Record::Memory(memory) => self.memory = Some(memory),
             Record::Totals(totals) => {
                 self.add_reading(totals.until.ticks, totals.until.monotonic_ns);
                 self.totals = Some(totals);
             }
         }
         Ok(())
+    }
+
+    pub fn has_events(&self) -> bool {
+        !self.threads.is_empty() || self.totals.as_ref().is_some_and(|totals| totals.threads > 0)
+    }
+
+    /// Whether the process would have left no trace if it had not been sampled.
+    pub fn has_only_samples(&self) -> bool {
+        self.facts.contains_key(METHOD_FACT)
+            && !self.has_events()
+            && self.database.rank.is_none()
+            && self.memory.is_none()
     }
 
     fn add_reading(&mut self, ticks: u64, ns: u64) {

@@ -1,16 +1,22 @@
 //! The reader of kymo's own databases.
 //!
 //! Opening has three steps: a [`survey`] of the headers, from which [`runs`] are told apart; an [`index`] of each
-//! database of the chosen run; and putting those together ([`assemble`]). Events are [`decode`]d on demand.
+//! database of the chosen run; and putting those together ([`assemble`]), which for several [`nodes`] takes a pass to
+//! [`align`] their clocks. Events are [`decode`]d on demand, and so are [`samples`].
 
+mod align;
 mod assemble;
 mod clock;
 mod decode;
 mod definitions;
 mod gather;
 mod index;
+mod member;
+mod nodes;
 mod runs;
+mod samples;
 mod source;
+mod stacks;
 mod survey;
 
 use std::path::{Path, PathBuf};
@@ -20,6 +26,7 @@ use rayon::prelude::*;
 
 use self::definitions::Definitions;
 use self::index::Index;
+pub(crate) use self::samples::Runs;
 use crate::scratch::Scratch;
 use crate::{Error, Format, Progress, Result, Trace};
 

@@ -18,6 +18,7 @@ use crate::timeline::Timeline;
 use crate::{At, Error, NameId, Process, Result, Trace};
 
 /// What turns one process's records into the trace's events.
+#[derive(Clone)]
 pub struct Recording {
     pub database: Database,
     pub clock: Arc<Clock>,
@@ -26,6 +27,7 @@ pub struct Recording {
     pub communicators: BTreeMap<u32, (u32, Arc<Members>)>,
     /// For each thread that recorded. The process's other threads come after these.
     pub pieces: Vec<Vec<Piece>>,
+    pub gauges: Vec<Place>,
 }
 
 impl Recording {
@@ -37,13 +39,13 @@ impl Recording {
         }
     }
 
-    /// A time that the program got from `kymo_now`.
-    pub fn given_time(&self, ns: u64) -> u64 {
-        self.clock.monotonic(self.database.header.origin.monotonic_ns.saturating_add(ns))
+    /// The start and the duration of something that the program timed with `kymo_now`.
+    pub fn given_span(&self, ns: u64, duration: u64) -> (u64, u64) {
+        self.clock.span_from(self.database.header.origin.monotonic_ns.saturating_add(ns), duration)
     }
 
     pub fn chunks<'a>(&'a self, scratch: &'a Scratch) -> Chunks<'a> {
-        Chunks { database: &self.database, scratch, content: None, bytes: Vec::new() }
+        Chunks::new(&self.database, scratch)
     }
 }
 
@@ -54,8 +56,18 @@ pub struct Chunks<'a> {
     bytes: Vec<u8>,
 }
 
-impl Chunks<'_> {
-    pub fn load(&mut self, Place { offset, length, from_ring }: Place) -> Result<Chunk<'_>> {
+impl<'a> Chunks<'a> {
+    pub fn new(database: &'a Database, scratch: &'a Scratch) -> Self {
+        Self { database, scratch, content: None, bytes: Vec::new() }
+    }
+
+    pub fn load(&mut self, place: Place) -> Result<Chunk<'_>> {
+        self.load_as(place, |record| if let Record::Chunk(chunk) = record { Some(chunk) } else { None })
+    }
+
+    /// For a record of another kind, which `pick` recognises.
+    pub fn load_as<'b, T>(&'b mut self, place: Place, pick: impl FnOnce(Record<'b>) -> Option<T>) -> Result<T> {
+        let Place { offset, length, from_ring } = place;
         self.bytes.resize(length as usize, 0);
         let source: &dyn Bytes = match &mut self.content {
             _ if from_ring => self.scratch,
@@ -63,10 +75,8 @@ impl Chunks<'_> {
             unopened => unopened.insert(self.database.open(self.scratch)?),
         };
         source.fill(&mut self.bytes, offset).at(&self.database.path)?;
-        match Record::decode(&self.bytes) {
-            Ok(Some(Record::Chunk(chunk))) => Ok(chunk),
-            _ => Err(Error::new(&self.database.path, "it was changed while it was read")),
-        }
+        let picked = Record::decode(&self.bytes).ok().flatten().and_then(pick);
+        picked.ok_or_else(|| Error::new(&self.database.path, "it was changed while it was read"))
     }
 }
 
@@ -98,6 +108,7 @@ impl Part for RecordedProcess {
                     unpacked.at(&recording.database.path)?;
                     trace.progress.advance(if is_last_pass { place.length.into() } else { 0 });
                 }
+                decoder.finish(timeline);
                 Ok(())
             })?;
         }

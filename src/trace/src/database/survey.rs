@@ -18,6 +18,7 @@ use crate::{At, Error, Result};
 /// The header is in here, and so is the rank unless the program recorded much before `MPI_Init`.
 const SURVEY_BYTES: u64 = 1 << 20;
 
+#[derive(Clone)]
 pub struct Database {
     pub path: PathBuf,
     /// Where a compressed file has been unpacked to.

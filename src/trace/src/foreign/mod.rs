@@ -2,9 +2,10 @@
 
 pub mod chrome;
 pub mod dasf;
+mod samples;
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use kymo_format::general::Phase;
 use kymo_format::{MAX_NAME_BYTES, MAX_NAME_ID};
 
 use crate::given::{GivenTracks, Key};
-use crate::input::{content, regular_file};
+use crate::input::{Watched, content, regular_file};
 use crate::loose::LooseEvent;
 use crate::{At, Format, LAST_TIME, Name, NameId, Progress, Result, Trace, arguments};
 
@@ -53,7 +54,7 @@ impl Importer {
 
     /// The file's content. Reading it shows as progress.
     fn read(&self, path: &Path) -> Result<Box<dyn Read>> {
-        Ok(content(path, Watched(File::open(path).at(path)?, self.trace.progress.clone())))
+        Ok(content(Watched(File::open(path).at(path)?, self.trace.progress.clone())))
     }
 
     fn name(&mut self, text: &str, category: &str) -> std::result::Result<NameId, Fault> {
@@ -92,13 +93,5 @@ impl Importer {
         let zero = self.tracks.first_time().unwrap_or(BIAS as u64);
         self.trace.origin = zero as i64 - BIAS;
         self.tracks.add_to(&mut self.trace, zero, repeats_are_ends).map(|()| self.trace)
-    }
-}
-
-struct Watched(File, Arc<dyn Progress>);
-
-impl Read for Watched {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&bytes| self.1.advance(bytes as u64))
     }
 }

@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
-use super::labels::{Coding, REPAIRS, Usage, type_of_key, type_of_phase, value_of};
+use kymo_format::site::openmp::Construct;
+
+use super::labels::openmp::Form;
+use super::labels::{Code, Coding, REPAIRS, Usage, type_of_key, type_of_phase, value_of};
 use super::numbers::{event, state};
 use crate::arguments::Arguments;
-use crate::{Collective, Consumer, Event, Id, Result, Thread, What};
+use crate::{Collective, Consumer, Event, Id, Moved, Result, Thread, What};
 
 /// Takes the records of a thread, given by its index. They come nearly, but not quite, in time order.
 pub trait Sink {
@@ -19,12 +22,34 @@ pub struct Deriver<'a, S> {
     pub usage: Usage,
 }
 
+#[derive(Clone, Copy)]
+struct Open {
+    entry: u64,
+    kind: u32,
+    state: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// One of the program's own threads, which runs unless it is in a call.
+    Own,
+    /// One of OpenMP's, which is idle outside its constructs.
+    Worker,
+    /// Its first event will tell.
+    Undecided,
+}
+
 pub struct Timeline<'a> {
     thread: Thread,
     state: u32,
     since: u64,
-    /// The entry and the state of each open MPI call.
-    calls: Vec<(u64, u32)>,
+    /// The open MPI calls and OpenMP constructs that have a state of their own.
+    calls: Vec<Open>,
+    /// How many parallel regions that the thread has started are open.
+    forks: u32,
+    role: Role,
+    /// How many I/O calls are open.
+    io_calls: u32,
     /// The pauses that are not over.
     pauses: &'a [Range<u64>],
     is_paused: bool,
@@ -38,7 +63,7 @@ impl<'a, S: Sink> Deriver<'a, S> {
     }
 
     fn set_state(&mut self, timeline: &mut Timeline<'_>, time: u64, state: u32) -> Result<()> {
-        if time > timeline.since {
+        if time > timeline.since && timeline.state != state::IDLE {
             self.sink.state(timeline.thread.index, timeline.since..time, timeline.state)?;
         }
         (timeline.state, timeline.since) = (state, time.max(timeline.since));
@@ -47,11 +72,112 @@ impl<'a, S: Sink> Deriver<'a, S> {
 
     /// Goes to the state that the open calls and the pause imply.
     fn settle(&mut self, timeline: &mut Timeline<'_>, time: u64) -> Result<()> {
-        let outside = if timeline.is_paused { state::TRACING_DISABLED } else { state::RUNNING };
-        match timeline.calls.last().map_or(outside, |&(_, state)| state) {
-            state if state == timeline.state => Ok(()),
-            state => self.set_state(timeline, time, state),
+        let outside = if timeline.role == Role::Own { state::RUNNING } else { state::IDLE };
+        let state = match timeline.calls.last().map_or(outside, |open| open.state) {
+            state::RUNNING if timeline.is_paused => state::TRACING_DISABLED,
+            state => state,
+        };
+        if state == timeline.state { Ok(()) } else { self.set_state(timeline, time, state) }
+    }
+
+    fn start_running(&mut self, timeline: &mut Timeline<'_>) -> Result<()> {
+        (timeline.role, timeline.state) = (Role::Own, state::NOT_CREATED);
+        self.settle(timeline, timeline.thread.start)
+    }
+
+    /// A worker starts with its share of another thread's region or, if a pause or a cut hid that, with something in it.
+    #[cold]
+    fn decide_role(&mut self, timeline: &mut Timeline<'_>, first: What) -> Result<()> {
+        let construct = match first {
+            What::Begin(name) | What::End(name, _) if self.coding.codes[name as usize].is_io => return Ok(()),
+            What::Moved(_) | What::Counter(..) if self.coding.has_io => return Ok(()),
+            What::Begin(name) | What::Complete { name, .. } => self.coding.codes[name as usize].construct,
+            What::Stall(_) | What::Gap | What::OrphanEnd(_) => return Ok(()),
+            _ => None,
+        };
+        match construct {
+            Some(
+                Construct::Parallel | Construct::Barrier | Construct::Loop | Construct::Sections | Construct::Task,
+            ) => {
+                timeline.role = Role::Worker;
+                Ok(())
+            }
+            _ if timeline.since > 0 => {
+                timeline.role = Role::Own;
+                self.settle(timeline, timeline.since)
+            }
+            _ => self.start_running(timeline),
         }
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, timeline: &mut Timeline<'_>, time: u64, code: &Code) -> Result<()> {
+        if let Some(construct) = code.construct {
+            return self.derive_construct(timeline, time, code, construct, true);
+        }
+        let thread = timeline.thread.index;
+        timeline.io_calls += u32::from(code.is_io);
+        if let Some(state) = code.state {
+            timeline.calls.push(Open { entry: time, kind: code.kind, state });
+            self.set_state(timeline, time, state)?;
+        }
+        self.sink.event(thread, time, code.kind, code.value.into())?;
+        let Some((function, line)) = code.place else { return Ok(()) };
+        self.sink.event(thread, time, event::CALLER, function.into())?;
+        self.sink.event(thread, time, event::CALLER_LINE, line.into())
+    }
+
+    #[inline(always)]
+    fn end(&mut self, timeline: &mut Timeline<'_>, time: u64, code: &Code) -> Result<()> {
+        if let Some(construct) = code.construct {
+            return self.derive_construct(timeline, time, code, construct, false);
+        }
+        timeline.io_calls -= u32::from(code.is_io);
+        if code.state.is_some() {
+            timeline.calls.pop();
+            self.settle(timeline, time)?;
+        }
+        self.sink.event(timeline.thread.index, time, code.kind, 0)
+    }
+
+    #[inline(never)]
+    fn derive_construct(
+        &mut self,
+        timeline: &mut Timeline<'_>,
+        time: u64,
+        code: &Code,
+        construct: Construct,
+        begins: bool,
+    ) -> Result<()> {
+        let (thread, form) = (timeline.thread.index, Form::of(construct));
+        let mut number = form.number;
+        match construct {
+            // PyPOP can't read nested regions, so only the outermost is marked as one.
+            Construct::ForkJoin => {
+                let outer = if begins { timeline.forks } else { timeline.forks.saturating_sub(1) };
+                (timeline.forks, number) = (outer + u32::from(begins), number.filter(|_| outer == 0));
+            }
+            Construct::Parallel if timeline.forks == 0 && timeline.thread.number > 0 => timeline.role = Role::Worker,
+            _ => {}
+        }
+        if let Some(state) = code.state {
+            match begins {
+                true => timeline.calls.push(Open { entry: time, kind: code.kind, state }),
+                false => _ = timeline.calls.pop(),
+            }
+            self.settle(timeline, time)?;
+        }
+        if let Some((kind, at_begin, at_end)) = number
+            && let Some(value) = if begins { at_begin } else { Some(at_end) }
+        {
+            self.sink.event(thread, time, kind, value.into())?;
+        }
+        let named = match form.function.zip(code.place) {
+            Some((kind, (function, line))) => [Some((kind, function)), Some((kind + event::LINE_OFFSET, line))],
+            None => [(construct != Construct::ForkJoin).then_some((code.kind, code.value)), None],
+        };
+        let mut named = named.into_iter().flatten();
+        named.try_for_each(|(kind, value)| self.sink.event(thread, time, kind, if begins { value.into() } else { 0 }))
     }
 
     /// A pause holds for every thread of its process.
@@ -88,6 +214,7 @@ impl<'a, S: Sink> Deriver<'a, S> {
     #[inline(never)]
     fn derive_other(&mut self, timeline: &mut Timeline<'_>, time: u64, what: What) -> Result<()> {
         let thread = timeline.thread.index;
+        let (entry, open_kind) = timeline.calls.last().map_or((time, 0), |open| (open.entry, open.kind));
         match what {
             What::Overlap { name, duration, lane } => {
                 self.usage.lanes = self.usage.lanes.max(lane + 1);
@@ -107,11 +234,10 @@ impl<'a, S: Sink> Deriver<'a, S> {
                 self.sink.event(thread, time, event::STRAY_END, value_of(name).into())
             }
             What::Counter(name, value) if value.is_finite() => {
-                let scaled = value * 10f64.powi(self.coding.codes[name as usize].exponent);
-                self.sink.event(thread, time, event::FIRST_COUNTER + name, scaled.round() as i64)
+                let Code { exponent, counter, .. } = self.coding.codes[name as usize];
+                self.sink.event(thread, time, counter, (value * 10f64.powi(exponent)).round() as i64)
             }
             What::Collective(Collective { communicator, sent, received, is_root }) => {
-                let entry = timeline.calls.last().map_or(time, |&(entry, _)| entry);
                 let details = [
                     Some((event::BYTES_SENT, sent as i64)),
                     Some((event::BYTES_RECEIVED, received as i64)),
@@ -119,6 +245,26 @@ impl<'a, S: Sink> Deriver<'a, S> {
                     is_root.then_some((event::ROOT, 1)),
                 ];
                 details.into_iter().flatten().try_for_each(|(kind, value)| self.sink.event(thread, entry, kind, value))
+            }
+            What::Moved(Moved { sent: 0, received, .. }) if timeline.io_calls > 0 => {
+                self.sink.event(thread, time, event::BYTES_READ, received as i64)
+            }
+            What::Moved(Moved { sent, .. }) if timeline.io_calls > 0 => {
+                self.sink.event(thread, time, event::BYTES_WRITTEN, sent as i64)
+            }
+            What::Moved(Moved { sent, received, .. }) if open_kind == event::MPI_IO => {
+                self.sink.event(thread, entry, event::MPI_IO_BYTES, sent.saturating_add(received) as i64)
+            }
+            What::Moved(Moved { sent, received, route }) => {
+                self.sink.event(thread, entry, event::ONE_SIDED_SENT, sent as i64)?;
+                self.sink.event(thread, entry, event::ONE_SIDED_RECEIVED, received as i64)?;
+                route.map_or(Ok(()), |(_, rank)| {
+                    self.sink.event(thread, entry, event::ONE_SIDED_TASK, i64::from(rank) + 1)
+                })
+            }
+            What::Repeated(calls) => {
+                self.usage.has_repeated_calls = true;
+                self.sink.event(thread, time, event::REPEATED, calls as i64)
             }
             What::Stall(duration) => {
                 let start = time.saturating_sub(duration).max(timeline.since);
@@ -140,10 +286,21 @@ impl<'a, S: Sink> Consumer for Deriver<'a, S> {
     fn enter(&mut self, thread: &Thread) -> Result<Timeline<'a>> {
         let pauses = &self.coding.trace.processes[thread.process].pauses;
         let pauses = &pauses[pauses.partition_point(|pause| pause.end <= thread.start)..];
-        let (state, calls) = (state::NOT_CREATED, Vec::new());
-        let mut timeline =
-            Timeline { thread: *thread, state, since: 0, calls, pauses, is_paused: false, next_switch: 0 };
-        self.settle(&mut timeline, thread.start)?;
+        let mut timeline = Timeline {
+            thread: *thread,
+            state: state::IDLE,
+            since: 0,
+            calls: Vec::new(),
+            forks: 0,
+            io_calls: 0,
+            role: Role::Undecided,
+            pauses,
+            is_paused: false,
+            next_switch: 0,
+        };
+        if thread.number == 0 || !self.coding.has_openmp && !self.coding.has_io {
+            self.start_running(&mut timeline)?;
+        }
         if thread.number == 0 {
             self.sink.event(thread.index, thread.start, event::APPLICATION, 1)?;
         }
@@ -151,28 +308,19 @@ impl<'a, S: Sink> Consumer for Deriver<'a, S> {
     }
 
     fn batch(&mut self, timeline: &mut Timeline<'a>, events: &[Event]) -> Result<()> {
-        let thread = timeline.thread.index;
+        let (thread, codes) = (timeline.thread.index, &self.coding.codes);
         for event in events {
             let time = event.time;
+            if timeline.role == Role::Undecided {
+                self.decide_role(timeline, event.what)?;
+            }
             if time >= timeline.next_switch {
                 self.switch_until(timeline, time)?;
             }
             match event.what {
-                What::Begin(name) | What::Complete { name, .. } => {
-                    let code = self.coding.codes[name as usize];
-                    if let Some(state) = code.state {
-                        timeline.calls.push((time, state));
-                        self.set_state(timeline, time, state)?;
-                    }
-                    self.sink.event(thread, time, code.kind, code.value.into())?;
-                }
+                What::Begin(name) | What::Complete { name, .. } => self.begin(timeline, time, &codes[name as usize])?,
                 What::End(name, closing) => {
-                    let code = self.coding.codes[name as usize];
-                    if code.state.is_some() {
-                        timeline.calls.pop();
-                        self.settle(timeline, time)?;
-                    }
-                    self.sink.event(thread, time, code.kind, 0)?;
+                    self.end(timeline, time, &codes[name as usize])?;
                     if closing.is_repair() {
                         let reason = REPAIRS.iter().position(|(repair, _)| *repair == closing).unwrap_or(0);
                         self.sink.event(thread, time, event::REPAIR, reason as i64 + 1)?;
@@ -191,6 +339,9 @@ impl<'a, S: Sink> Consumer for Deriver<'a, S> {
         let Thread { index, number, end, .. } = timeline.thread;
         self.switch_until(&mut timeline, end)?;
         self.set_state(&mut timeline, end, state::RUNNING)?;
+        if timeline.role == Role::Undecided && self.coding.has_io {
+            self.sink.event(index, end, event::ONLY_IO, 1)?;
+        }
         if number == 0 { self.sink.event(index, end, event::APPLICATION, 0) } else { Ok(()) }
     }
 }

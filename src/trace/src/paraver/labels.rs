@@ -1,8 +1,14 @@
 //! The numbers that a trace's names get, and the labels that explain them.
 
-use std::collections::{BTreeMap, BTreeSet};
+pub(super) mod openmp;
+mod places;
 
-use super::numbers::{self, FIRST_UNLISTED_CALL, event, state};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use kymo_format::site::openmp::Construct;
+
+use self::places::Places;
+use super::numbers::{self, FIRST_UNLISTED_CALL, event};
 use crate::{Closing, CounterRange, Name, NameId, Phase, Trace};
 
 /// Values are 64-bit integers, which hold any number of this many digits.
@@ -20,21 +26,40 @@ pub(super) const REPAIRS: [(Closing, &str); 4] = [
 pub(super) struct Code {
     pub kind: u32,
     pub value: u32,
-    /// That of an MPI call.
+    /// That of an MPI call or an OpenMP construct, if it has one of its own.
     pub state: Option<u32>,
+    pub construct: Option<Construct>,
+    /// The values of the function and the line that it is kept apart for.
+    pub place: Option<(u32, u32)>,
     /// A counter's values are multiplied by ten to this power.
     pub exponent: i32,
+    /// The type of a counter's events.
+    pub counter: u32,
+    pub is_io: bool,
 }
 
 pub struct Coding<'a> {
     pub(super) trace: &'a Trace,
     pub(super) codes: Vec<Code>,
+    pub(super) has_openmp: bool,
+    pub(super) has_io: bool,
+    callers: Places,
+    outlined: Places,
 }
 
 /// Event types that share their values.
 pub struct EventTypes {
     pub types: Vec<(u32, String)>,
     pub values: BTreeMap<u64, String>,
+}
+
+impl EventTypes {
+    fn new(types: &[(u32, &str)], values: &[(u64, &str)]) -> Self {
+        Self {
+            types: types.iter().map(|&(kind, label)| (kind, label.into())).collect(),
+            values: values.iter().map(|&(value, label)| (value, label.into())).collect(),
+        }
+    }
 }
 
 /// What reading the trace showed to be in use, and so in need of a label.
@@ -44,6 +69,7 @@ pub struct Usage {
     /// Of the events that are no region's and no counter's, by letter.
     pub(super) phases: BTreeSet<u8>,
     pub(super) has_stray_ends: bool,
+    pub(super) has_repeated_calls: bool,
     /// Of the arguments that are integers.
     pub(super) keys: BTreeSet<String>,
 }
@@ -53,6 +79,7 @@ impl Usage {
         self.lanes = self.lanes.max(other.lanes);
         self.phases.extend(other.phases);
         self.has_stray_ends |= other.has_stray_ends;
+        self.has_repeated_calls |= other.has_repeated_calls;
         self.keys.extend(other.keys);
         self
     }
@@ -77,25 +104,62 @@ fn exponent(range: CounterRange) -> i32 {
 
 impl<'a> Coding<'a> {
     pub fn of(trace: &'a Trace) -> Self {
-        let code = |(id, name): (NameId, &Name)| {
-            let unlisted = (event::OTHER_MPI, FIRST_UNLISTED_CALL + id, state::OTHERS);
-            let call = name.is_mpi().then(|| numbers::mpi_call(&name.text).unwrap_or(unlisted));
-            let (kind, value) = call.map_or((event::USER_REGION, value_of(id)), |(kind, value, _)| (kind, value));
-            Code { kind, value, state: call.map(|(.., state)| state), exponent: name.counter.map_or(0, exponent) }
+        let (mut callers, mut outlined, mut unlisted) = (Places::default(), Places::default(), HashMap::new());
+        let code = |(id, name): (NameId, &'a Name)| {
+            let construct = Construct::of(&name.category, &name.text);
+            let (kind, value, state) = match construct {
+                Some(construct) => (event::OPENMP_CONSTRUCT, value_of(id), openmp::Form::of(construct).state),
+                None if name.is_mpi() => {
+                    let (kind, value, state) = numbers::mpi_call(&name.text).unwrap_or_else(|| {
+                        let (kind, state) = numbers::unlisted_call(&name.text);
+                        // The same value from every call site.
+                        (kind, *unlisted.entry(&name.text).or_insert(FIRST_UNLISTED_CALL + id), state)
+                    });
+                    (kind, value, Some(state))
+                }
+                None => (event::USER_REGION, value_of(id), None),
+            };
+            let place = match construct {
+                Some(construct) => openmp::Form::of(construct).function.map(|_| outlined.add_construct(name)),
+                None => name.site().map(|symbol| callers.add_caller(symbol)),
+            };
+            let counter = match name.text.as_str() {
+                "PAPI_TOT_INS" | "instructions" if name.is_metric() => event::INSTRUCTIONS,
+                "PAPI_TOT_CYC" | "cycles" | "cpu-cycles" if name.is_metric() => event::CYCLES,
+                _ => event::FIRST_COUNTER + id,
+            };
+            Code {
+                kind,
+                value,
+                state,
+                construct,
+                place,
+                exponent: name.counter.map_or(0, exponent),
+                counter,
+                is_io: name.is_io(),
+            }
         };
-        Self { trace, codes: (0..).zip(&trace.names).map(code).collect() }
+        let codes: Vec<_> = (0..).zip(&trace.names).map(code).collect();
+        Self {
+            trace,
+            has_io: codes.iter().any(|code| code.is_io),
+            has_openmp: codes.iter().any(|code| code.construct.is_some()),
+            codes,
+            callers,
+            outlined,
+        }
     }
 
     /// The labels, once the trace has been read.
     pub fn event_types(&self, usage: &Usage) -> Vec<EventTypes> {
         let names = || (0..).zip(self.trace.names_in_use()).zip(&self.codes);
-        let block = |types: &[(u32, &str)], values: &[(u64, &str)]| EventTypes {
-            types: types.iter().map(|&(kind, label)| (kind, label.into())).collect(),
-            values: values.iter().map(|&(value, label)| (value, label.into())).collect(),
-        };
+        let block = EventTypes::new;
         let with_names = |mut block: EventTypes, kind| {
             for ((_, name), code) in names().filter(|(_, code)| code.kind == kind) {
-                block.values.entry(code.value.into()).or_insert_with(|| name.text.clone());
+                block.values.entry(code.value.into()).or_insert_with(|| match name.is_io() {
+                    true => format!("{} {}", name.text, name.path),
+                    false => name.text.clone(),
+                });
             }
             block
         };
@@ -122,6 +186,33 @@ impl<'a> Coding<'a> {
             block(&[(event::ID, "Id of the event before")], &[]),
             block(&[(event::GAP, "Events missing")], &[(1, "From here")]),
         ];
+        let is_used = |kind| self.codes.iter().any(|code| code.kind == kind);
+        if is_used(event::ONE_SIDED) {
+            let details = [
+                (event::ONE_SIDED_SENT, "Send Size in MPI One-sided"),
+                (event::ONE_SIDED_RECEIVED, "Recv Size in MPI One-sided"),
+                (event::ONE_SIDED_TASK, "Target task in MPI One-sided"),
+            ];
+            blocks.extend([calls(event::ONE_SIDED, "MPI One-sided"), block(&details, &[])]);
+        }
+        if self.has_io {
+            blocks.push(block(&[(event::ONLY_IO, "Thread with nothing but I/O")], &[]));
+            blocks.push(block(&[(event::BYTES_WRITTEN, "Bytes written"), (event::BYTES_READ, "Bytes read")], &[]));
+        }
+        if is_used(event::MPI_IO) {
+            blocks.extend([calls(event::MPI_IO, "MPI I/O"), block(&[(event::MPI_IO_BYTES, "Size in MPI I/O")], &[])]);
+        }
+        blocks.extend(
+            usage.has_repeated_calls.then(|| block(&[(event::REPEATED, "Calls that this one stands for")], &[])),
+        );
+        blocks.extend(
+            self.callers.blocks((event::CALLER, "Caller at level 1"), (event::CALLER_LINE, "Caller line at level 1")),
+        );
+        if self.has_openmp {
+            blocks.extend(openmp::blocks(&self.outlined));
+            let constructs = block(&[(event::OPENMP_CONSTRUCT, "OpenMP construct")], &[(0, "End")]);
+            blocks.push(with_names(constructs, event::OPENMP_CONSTRUCT));
+        }
         // A block for each, since PyPOP gives a block's values only to its last type.
         let with_any_name = |types| EventTypes {
             types,
@@ -141,9 +232,9 @@ impl<'a> Coding<'a> {
         usage.keys.iter().for_each(|key| keys.entry(type_of_key(key)).or_default().push(key));
         let keys = keys.into_iter().map(|(kind, keys)| (kind, format!("Argument {}", keys.join(" or "))));
         blocks.push(EventTypes { types: keys.collect(), values: BTreeMap::new() });
-        let counters = names().filter(|((_, name), _)| name.counter.is_some()).map(|((id, name), code)| {
+        let counters = names().filter(|((_, name), _)| name.counter.is_some()).map(|((_, name), code)| {
             let scale = if code.exponent == 0 { String::new() } else { format!(" (x 1e{})", code.exponent) };
-            (event::FIRST_COUNTER + id, format!("{}{scale}", name.text))
+            (code.counter, format!("{}{scale}", name.text))
         });
         blocks.push(EventTypes { types: counters.collect(), values: BTreeMap::new() });
         blocks.retain(|block| !block.types.is_empty());

@@ -43,7 +43,8 @@ fn event() -> impl Strategy<Value = Event> {
     let other_kind = prop_oneof![
         kind::COUNTER..kind::BEGIN_WITH_PEER,
         kind::SENT..kind::BEGIN_WITH_ARGUMENTS,
-        kind::GENERAL..=u8::MAX
+        kind::GENERAL..kind::NUMBERS,
+        kind::NUMBERS + 1..=u8::MAX
     ];
     prop_oneof![
         6 => name().prop_map(Event::Begin),
@@ -52,12 +53,23 @@ fn event() -> impl Strategy<Value = Event> {
         1 => (name(), number()).prop_map(|(name, tag)| Event::Extended(kind::BEGIN_WITH_PEER, vec![name.into(), 1, 2, tag])),
         1 => (select(&[kind::BEGIN_WITH_ARGUMENTS, kind::NAMED_END]), name(), number())
             .prop_map(|(kind, name, value)| Event::Extended(kind, vec![name.into(), 8, value])),
+        4 => (select(&[kind::BEGIN_WITH_ARGUMENTS, kind::NAMED_END]), name(), 8..40u64, number(), number())
+            .prop_map(|(kind, name, tag, first, second)| Event::Extended(kind, vec![name.into(), tag, first, 17, second])),
         1 => (other_kind, vec(number(), 0..7)).prop_map(|(kind, fields)| Event::Extended(kind, fields)),
     ]
 }
 
 pub fn steps(count: Range<usize>) -> impl Strategy<Value = Vec<Step>> {
-    vec((gap(), event()), count)
+    // A call with its message is packed in one go.
+    let call = (gap(), gap(), name(), number(), select(&[kind::SENT, kind::RECEIVED])).prop_map(
+        |(before, length, name, bytes, kind)| {
+            let begin = Event::Extended(kind::BEGIN_WITH_PEER, vec![name.into(), 1, 2, bytes / 3]);
+            vec![(before, begin), (0, Event::Extended(kind, vec![bytes])), (length, Event::End(name))]
+        },
+    );
+    let most = count.end;
+    let parts = vec(prop_oneof![12 => (gap(), event()).prop_map(|step| vec![step]), 1 => call], count);
+    parts.prop_map(move |parts| parts.into_iter().flatten().take(most - 1).collect())
 }
 
 pub fn clock_at(ticks: u64) -> ClockPair {
@@ -86,13 +98,7 @@ pub fn header() -> Header {
 }
 
 pub fn totals(until_ticks: u64) -> Totals {
-    Totals {
-        since_ticks: 300,
-        until: clock_at(until_ticks),
-        omitted: 12,
-        regions: vec![(1, 6, 90, 70)],
-        ..Totals::default()
-    }
+    Totals { since_ticks: 300, until: clock_at(until_ticks), omitted: 12, omitted_bytes: 40, ..Totals::default() }
 }
 
 /// One record of every kind.
@@ -100,8 +106,22 @@ pub fn every_record() -> Vec<Record<'static>> {
     let events = b"\0\0\x01\x51\0";
     vec![
         Record::Header(Box::new(header())),
-        Record::Name(Name { id: 1, text: "MPI_Send".into(), category: "mpi".into(), escaped: false }),
-        Record::Name(Name { id: 2, text: "\\xff".into(), category: "".into(), escaped: true }),
+        Record::Name(Name {
+            id: 1,
+            text: "MPI_Send".into(),
+            category: "mpi".into(),
+            escaped: false,
+            site: None,
+            path: "".into(),
+        }),
+        Record::Name(Name {
+            id: 2,
+            text: "\\xff".into(),
+            category: "".into(),
+            escaped: true,
+            site: None,
+            path: "".into(),
+        }),
         Record::Thread(Thread { id: 1, tid: 77 }),
         Record::Rank(Rank { rank: 1, size: 2 }),
         Record::Communicator(Communicator {

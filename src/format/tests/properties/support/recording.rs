@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use kymo_format::event::{Head, kind, op};
+use kymo_format::numbers::Shape;
 use kymo_format::pack::Packer;
 use kymo_format::ring::{AtomicU64, CONTROL_WORDS, Mark, Ring};
 use kymo_format::ring_file::{PREAMBLE_WORDS, Status, first_block};
@@ -54,7 +55,9 @@ impl Writer {
             position = self.ring().write(position, Head::extended(kind::CLOCK, 3).word(0), &fields);
             self.clock_ticks = Some(self.ticks);
         }
+        let short = short_form(event).filter(|_| gap % 4 != 3);
         let (head, fields) = match event {
+            _ if let Some(fields) = &short => (Head::extended(kind::NUMBERS, 3), &fields[..]),
             Event::Begin(name) => (Head::named(op::BEGIN, *name), &[][..]),
             Event::End(name) => (Head::named(op::END, *name), &[][..]),
             Event::Instant(name) => (Head::named(op::INSTANT, *name), &[][..]),
@@ -62,7 +65,8 @@ impl Writer {
         };
         let previous = self.written.last().map_or(0, |(ticks, _)| *ticks);
         self.written.push((self.ticks.max(previous), event.clone()));
-        self.ring().write(position, head.word(offset.unwrap_or(0)), fields)
+        // Like a detail, an event without a gap reads no clock.
+        self.ring().write(position, head.word(offset.filter(|_| *gap != 0).unwrap_or(0)), fields)
     }
 
     pub fn has_room(&self) -> bool {
@@ -98,6 +102,16 @@ impl Writer {
             self.ring().release(mark);
         }
     }
+}
+
+fn short_form(event: &Event) -> Option<[u64; 3]> {
+    let (op, fields) = match event {
+        Event::Extended(kind::BEGIN_WITH_ARGUMENTS, fields) => (op::BEGIN, fields),
+        Event::Extended(kind::NAMED_END, fields) => (op::END, fields),
+        _ => return None,
+    };
+    let field = |index: usize| fields.get(index).copied().unwrap_or(0);
+    Shape::new(op, field(0) as u32, [field(1), field(3)]).map(|Shape(shape)| [shape, field(2), field(4)])
 }
 
 fn bytes_of(words: &[AtomicU64]) -> impl Iterator<Item = u8> {

@@ -10,6 +10,9 @@ pub struct Abi {
     pub comm_world: Predefined,
     pub comm_self: Predefined,
     pub comm_null: Predefined,
+    pub request_null: Predefined,
+    pub no_op: Predefined,
+    pub byte: Predefined,
     /// The top byte of those datatype handles whose second-lowest byte is their size.
     pub sized_datatype_prefix: Option<usize>,
     pub any_source: c_int,
@@ -22,6 +25,27 @@ pub struct Abi {
     pub status: StatusLayout,
     pub err_truncate: c_int,
     pub err_in_status: c_int,
+    /// `MPI_CART` and `MPI_GRAPH`.
+    pub cartesian: c_int,
+    pub graph: c_int,
+    /// MPICH 4.0 gives a finished `MPI_Isendrecv` the status of some earlier request.
+    pub isendrecv_has_status: bool,
+    /// `MPI_ERRORS_RETURN`, if a mere look at a failed request calls the error handler of `MPI_COMM_WORLD`.
+    pub muffler: Option<usize>,
+    /// Open MPI's Fortran routines leave statuses and indices unconverted when they fail.
+    pub fortran_reports_failures: bool,
+    /// All that Fortran's bindings pass for `MPI_IN_PLACE`, and for a status or statuses to be ignored.
+    pub fortran_in_place: &'static [Sentinel],
+    pub fortran_ignore: &'static [Sentinel],
+}
+
+#[derive(Clone, Copy)]
+pub enum Sentinel {
+    /// So many bytes into a common block, whose name the compiler may have changed.
+    InCommon(&'static str, usize),
+    AddressOf(&'static CStr),
+    /// The value of a pointer, which the library may set at any time.
+    HeldBy(&'static CStr),
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +80,9 @@ pub const ABIS: [Abi; 2] = [
         comm_world: Predefined::AddressOf(c"ompi_mpi_comm_world"),
         comm_self: Predefined::AddressOf(c"ompi_mpi_comm_self"),
         comm_null: Predefined::AddressOf(c"ompi_mpi_comm_null"),
+        request_null: Predefined::AddressOf(c"ompi_request_null"),
+        no_op: Predefined::AddressOf(c"ompi_mpi_op_no_op"),
+        byte: Predefined::AddressOf(c"ompi_mpi_byte"),
         sized_datatype_prefix: None,
         any_source: -1,
         any_tag: -1,
@@ -75,6 +102,16 @@ pub const ABIS: [Abi; 2] = [
         },
         err_truncate: 15,
         err_in_status: 18,
+        cartesian: 1,
+        graph: 2,
+        isendrecv_has_status: true,
+        muffler: None,
+        fortran_reports_failures: false,
+        fortran_in_place: &[Sentinel::InCommon("mpi_fortran_in_place", 0)],
+        fortran_ignore: &[
+            Sentinel::InCommon("mpi_fortran_status_ignore", 0),
+            Sentinel::InCommon("mpi_fortran_statuses_ignore", 0),
+        ],
     },
     // MPICH, and those that keep its ABI: Intel MPI, Cray MPICH, MVAPICH.
     Abi {
@@ -83,6 +120,9 @@ pub const ABIS: [Abi; 2] = [
         comm_world: Predefined::Value(0x4400_0000),
         comm_self: Predefined::Value(0x4400_0001),
         comm_null: Predefined::Value(0x0400_0000),
+        request_null: Predefined::Value(0x2c00_0000),
+        no_op: Predefined::Value(0x5800_000e),
+        byte: Predefined::Value(0x4c00_010d),
         sized_datatype_prefix: Some(0x4c),
         any_source: -2,
         any_tag: -1,
@@ -102,6 +142,24 @@ pub const ABIS: [Abi; 2] = [
         },
         err_truncate: 14,
         err_in_status: 17,
+        cartesian: 2,
+        graph: 1,
+        isendrecv_has_status: false,
+        muffler: Some(0x5400_0001),
+        fortran_reports_failures: true,
+        fortran_in_place: &[
+            Sentinel::InCommon("mpipriv1", 4),
+            Sentinel::AddressOf(c"MPIR_F08_MPI_IN_PLACE"),
+            Sentinel::HeldBy(c"MPIR_F_MPI_IN_PLACE"),
+        ],
+        fortran_ignore: &[
+            Sentinel::InCommon("mpipriv1", 8),
+            Sentinel::InCommon("mpipriv2", 0),
+            Sentinel::AddressOf(c"MPIR_F08_MPI_STATUS_IGNORE_OBJ"),
+            Sentinel::AddressOf(c"MPIR_F08_MPI_STATUSES_IGNORE_OBJ"),
+            Sentinel::HeldBy(c"MPI_F_STATUS_IGNORE"),
+            Sentinel::HeldBy(c"MPI_F_STATUSES_IGNORE"),
+        ],
     },
 ];
 

@@ -2,19 +2,16 @@
 
 pub mod abi;
 pub mod arguments;
+pub mod entry;
+pub mod fortran;
+pub mod handles;
 pub mod library;
-mod loaded;
-mod loader;
+mod outermost;
+pub mod presence;
 pub mod recorder;
 pub mod routes;
+pub mod topology;
 pub mod wrapper;
 
-/// For the probe's own work, where that may allocate or call into a library.
-pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
-    // SAFETY: `errno` is this thread's own.
-    let errno = unsafe { *libc::__errno_location() };
-    let result = work();
-    // SAFETY: as above.
-    unsafe { *libc::__errno_location() = errno };
-    result
-}
+pub use kymo_linking::keeping_errno;
+use kymo_linking::{loaded, loader};

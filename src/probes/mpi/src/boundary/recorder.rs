@@ -5,6 +5,14 @@ use kymo_format::record::Record;
 
 unsafe extern "C" {
     fn kymo_probe_intern(category: *const u8, category_length: usize, text: *const u8, length: usize) -> u32;
+    fn kymo_probe_intern_at(
+        category: *const u8,
+        category_length: usize,
+        text: *const u8,
+        length: usize,
+        at: usize,
+    ) -> u32;
+    fn kymo_probe_setting(name: *const u8, length: usize) -> i64;
     fn kymo_probe_record(head: Head, fields: *const u64, count: usize) -> u64;
     fn kymo_probe_detail(head: Head, fields: *const u64, count: usize);
     fn kymo_probe_define(records: *const u8, length: usize);
@@ -17,11 +25,21 @@ unsafe extern "C" {
     /// Records even during a pause. Returns its ticks, or 0 if it was lost.
     #[link_name = "kymo_probe_end"]
     pub safe fn end(name: u32) -> u64;
-    /// The same, after a short `RECEIVED`.
-    #[link_name = "kymo_probe_end_received"]
-    pub safe fn end_received(name: u32, bytes: u64) -> u64;
-    #[link_name = "kymo_probe_short_detail"]
-    pub safe fn short_detail(kind: u8, field: u64);
+    /// The same, after a short `SENT` or `RECEIVED`.
+    #[link_name = "kymo_probe_end_with"]
+    pub safe fn end_with(name: u32, kind: u8, bytes: u64) -> u64;
+    /// A begin that is held back if the call may be folded into the polls before it. Returns what [`begin`] does.
+    #[link_name = "kymo_probe_begin_poll"]
+    pub safe fn begin_poll(name: u32, envelope: Option<&[u64; 3]>, is_query: bool) -> u64;
+    /// Ends such a call, which has found nothing.
+    #[link_name = "kymo_probe_end_poll"]
+    pub safe fn end_poll(name: u32, begun_at: u64, is_query: bool);
+    #[link_name = "kymo_probe_is_excluded"]
+    pub safe fn is_excluded(name: u32) -> bool;
+    #[link_name = "kymo_pause"]
+    pub safe fn pause();
+    #[link_name = "kymo_resume"]
+    pub safe fn resume();
     #[link_name = "kymo_probe_start_flusher"]
     pub safe fn start_flusher();
     #[link_name = "kymo_probe_ticks"]
@@ -36,6 +54,17 @@ const CATEGORY: &str = "mpi";
 pub fn intern(name: &[u8]) -> u32 {
     // SAFETY: each pointer comes with its length, and the category is text.
     unsafe { kymo_probe_intern(CATEGORY.as_ptr(), CATEGORY.len(), name.as_ptr(), name.len()) }
+}
+
+/// A name of its own for the calls that return to this address.
+pub fn intern_for_caller(name: &[u8], caller: usize) -> u32 {
+    // SAFETY: as for `intern`.
+    unsafe { kymo_probe_intern_at(CATEGORY.as_ptr(), CATEGORY.len(), name.as_ptr(), name.len(), caller - 1) }
+}
+
+pub fn is_switched_on(attribute: &str) -> bool {
+    // SAFETY: the pointer comes with its length.
+    unsafe { kymo_probe_setting(attribute.as_ptr(), attribute.len()) > 0 }
 }
 
 /// Returns the event's ticks, or 0 if it was lost.

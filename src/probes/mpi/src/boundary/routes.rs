@@ -4,7 +4,7 @@
 //! scopes, such as a serial stub, so there the return address decides.
 
 use std::cell::Cell;
-use std::ffi::CStr;
+use std::ffi::CString;
 use std::io::Write;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
@@ -13,9 +13,12 @@ use std::sync::{PoisonError, RwLock};
 
 use once_cell::race::OnceBox;
 
+use super::arguments::Dialect;
+use super::fortran::{self, Binding};
 use super::library::Library;
 use super::loader::{Address, Object, definition_in, global_definition};
-use super::{keeping_errno, loaded, recorder};
+use super::{keeping_errno, loaded};
+use crate::table::{COUNT, Role, SYMBOLS, Spelling, Symbol};
 
 /// Stands for a caller of which nothing is known.
 const ANYONE: usize = 0;
@@ -31,9 +34,10 @@ thread_local! {
 #[derive(Clone, Copy)]
 pub struct Resolved {
     pub address: usize,
-    pub name: u32,
     /// `None` if the arguments must not be read.
-    pub library: Option<&'static Library>,
+    pub dialect: Option<Dialect>,
+    /// It only has the name of one of Fortran's routines, and may be anything.
+    pub is_foreign: bool,
 }
 
 struct Route {
@@ -43,34 +47,42 @@ struct Route {
     target: Option<Resolved>,
 }
 
-pub struct Function {
-    symbol: &'static CStr,
+/// What is known of one symbol. It starts as zeros, which take no room in the file.
+struct Routes {
     for_all: OnceBox<Resolved>,
     /// Never locked across a call to the loader, whose own lock a calling constructor holds.
-    routes: RwLock<Vec<Route>>,
+    by_caller: OnceBox<RwLock<Vec<Route>>>,
 }
 
-impl Function {
-    pub const fn new(symbol_with_nul: &'static str) -> Self {
-        let Ok(symbol) = CStr::from_bytes_with_nul(symbol_with_nul.as_bytes()) else { panic!("not a C string") };
-        Self { symbol, for_all: OnceBox::new(), routes: RwLock::new(Vec::new()) }
-    }
+static ROUTES: [Routes; COUNT] = [const { Routes { for_all: OnceBox::new(), by_caller: OnceBox::new() } }; COUNT];
 
-    #[inline(always)]
-    pub fn resolve(&self, caller: usize) -> Option<Resolved> {
-        self.for_all.get().copied().or_else(|| self.resolve_by_caller(caller))
-    }
+/// The definition of the symbol with this index, if it is known to serve every caller.
+#[inline(always)]
+pub fn for_all(index: usize) -> Option<&'static Resolved> {
+    ROUTES[index].for_all.get()
+}
 
+#[inline(always)]
+pub fn resolve(index: usize, caller: usize) -> Option<Resolved> {
+    for_all(index).copied().or_else(|| Search { symbol: &SYMBOLS[index], routes: &ROUTES[index] }.resolve(caller))
+}
+
+struct Search {
+    symbol: &'static Symbol,
+    routes: &'static Routes,
+}
+
+impl Search {
     #[cold]
     #[inline(never)]
-    fn resolve_by_caller(&self, caller: usize) -> Option<Resolved> {
+    fn resolve(&self, caller: usize) -> Option<Resolved> {
         keeping_errno(|| {
             let unloads = loaded::unloads();
             // After a tail call the return address is that of the caller's caller, who may know nothing of MPI.
             let found = (self.route(caller, unloads).inspect(|_| LAST_CALLER.set(caller)))
                 .or_else(|| self.route(LAST_CALLER.get(), unloads))
                 .or_else(|| self.route(ANYONE, unloads));
-            if found.is_none() {
+            if found.is_none() && self.symbol.role != Role::Flag {
                 self.report_missing();
             }
             found
@@ -79,18 +91,19 @@ impl Function {
 
     fn route(&self, caller: usize, unloads: u64) -> Option<Resolved> {
         let applies = |route: &&Route| route.unloads == unloads && route.callers.contains(&caller);
-        if let Some(route) = self.routes.read().unwrap_or_else(PoisonError::into_inner).iter().find(applies) {
+        let by_caller = self.routes.by_caller.get_or_init(Box::default);
+        if let Some(route) = by_caller.read().unwrap_or_else(PoisonError::into_inner).iter().find(applies) {
             return route.target;
         }
-        let global = global_definition(self.symbol);
+        let global = global_definition(self.symbol.text());
         if let Some(address) = global.filter(|address| loaded::was_there_at_start(address.addr().get())) {
-            return Some(*self.for_all.get_or_init(|| Box::new(self.bind(address))));
+            return Some(*self.routes.for_all.get_or_init(|| Box::new(self.bind(address))));
         }
         let (callers, address) = self.search(caller, global);
         let target = address.map(|address| self.bind(address));
         // A process that has no MPI yet may still load one.
         if target.is_some() || caller != ANYONE {
-            let mut routes = self.routes.write().unwrap_or_else(PoisonError::into_inner);
+            let mut routes = by_caller.write().unwrap_or_else(PoisonError::into_inner);
             routes.retain(|route| route.unloads == unloads);
             routes.push(Route { callers, unloads, target });
         }
@@ -104,7 +117,7 @@ impl Function {
         }
         let objects = loaded::all();
         let place_of = |address: usize| objects.iter().position(|object| object.span.contains(&address));
-        let definition = |object| definition_in(object, self.symbol);
+        let definition = |object| definition_in(object, self.symbol.text());
         let Some(place) = place_of(caller) else {
             let any = || global.or_else(|| objects.iter().find_map(definition));
             return (caller..caller + 1, (caller == ANYONE).then(any).flatten());
@@ -114,7 +127,7 @@ impl Function {
         let address = match loaded::dependants(&objects, place).find_map(definition) {
             Some(_) if global_came_first => global,
             Some(local) => Some(local),
-            None => global.filter(|_| loaded::mentions(caller, self.symbol)),
+            None => global.filter(|_| loaded::mentions(caller, self.symbol.text())),
         };
         (objects[place].span.clone(), address)
     }
@@ -122,15 +135,24 @@ impl Function {
     fn bind(&self, address: Address) -> Resolved {
         // Only to keep it loaded.
         Object::containing(address);
-        let name = recorder::intern(self.symbol.to_bytes());
-        Resolved { address: address.addr().get(), name, library: Library::behind(address, self.symbol) }
+        let Symbol { spelling, is_large, .. } = *self.symbol;
+        let is_foreign = spelling != Spelling::C && !fortran::is_binding(address, self.symbol.text());
+        // Open MPI's Fortran library has routines, such as `MPI_Aint_add`, that its C library lacks.
+        let name = if spelling == Spelling::C { self.symbol.name() } else { c"MPI_Init" };
+        let profiling_name = CString::new([b"P", name.to_bytes()].concat()).unwrap_or_default();
+        let dialect = (!is_foreign).then(|| Library::behind(address, &profiling_name)).flatten().map(|mpi| {
+            let fortran = (spelling != Spelling::C).then(|| Binding::of(address, spelling, mpi));
+            Dialect { mpi, abi: &mpi.abi, fortran, is_large }
+        });
+        Resolved { address: address.addr().get(), dialect, is_foreign }
     }
 
     /// Only a program that looks MPI's functions up by itself, or refers to them weakly, gets here.
     fn report_missing(&self) {
         static SAID: AtomicBool = AtomicBool::new(false);
         if !SAID.swap(true, Relaxed) {
-            let line = format!("kymo: {} fails, since no loaded library has it\n", self.symbol.to_string_lossy());
+            let line =
+                format!("kymo: {} fails, since no loaded library has it\n", self.symbol.text().to_string_lossy());
             let _ = std::io::stderr().write_all(line.as_bytes());
         }
     }

@@ -11,19 +11,15 @@ use std::io::{self, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use self::event::{Fields, Omission};
 use super::Importer;
+use crate::input::text;
 use crate::{Error, Format, Progress, Result, Trace};
 
 const MAX_EVENT_BYTES: usize = 16 << 20;
 const EVENTS_KEY: &str = "traceEvents";
-
-fn text<R: Read>(bytes: R) -> DecodeReaderBytes<R, Vec<u8>> {
-    DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes)
-}
 
 pub fn starts(start: &[u8]) -> bool {
     let first = BufReader::new(text(start)).bytes().map_while(io::Result::ok).find(|byte| !byte.is_ascii_whitespace());

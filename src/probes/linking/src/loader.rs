@@ -1,7 +1,7 @@
-//! Finds MPI's symbols, also in a library that was loaded late and in local scope, as Python loads it.
+//! Finds symbols, also in a library that was loaded late and in local scope, as Python loads it.
 
 use std::ffi::{CStr, CString, c_void};
-use std::mem::zeroed;
+use std::mem::{transmute_copy, zeroed};
 use std::ptr::NonNull;
 
 use super::loaded::Loaded;
@@ -37,13 +37,31 @@ impl Object {
 
     /// The executable may have a copy of the variable, and then that is the one in use.
     pub fn variable(&self, name: &CStr) -> Option<Address> {
-        symbol_in(libc::RTLD_DEFAULT, name).or_else(|| self.symbol(name))
+        global_variable(name).or_else(|| self.symbol(name))
     }
+
+    /// # Safety
+    /// `F` is the type of a pointer to the function.
+    pub unsafe fn function<F>(&self, name: &CStr) -> Option<F> {
+        // SAFETY: as the caller promises.
+        self.symbol(name).map(|address| unsafe { transmute_copy(&address) })
+    }
+}
+
+pub fn global_variable(name: &CStr) -> Option<Address> {
+    symbol_in(libc::RTLD_DEFAULT, name)
 }
 
 /// The definition that follows this library's in the global scope. It may be another tool's.
 pub fn global_definition(name: &CStr) -> Option<Address> {
     symbol_in(libc::RTLD_NEXT, name)
+}
+
+/// The same for a function that the C library keeps only for old programs, such as `__xstat`.
+pub fn oldest_definition(name: &CStr) -> Option<Address> {
+    let version = if cfg!(target_arch = "x86_64") { c"GLIBC_2.2.5" } else { c"GLIBC_2.17" };
+    // SAFETY: both texts end with a NUL.
+    quietly(unsafe { libc::dlvsym(libc::RTLD_NEXT, name.as_ptr(), version.as_ptr()) })
 }
 
 /// The first definition, other than this library's, in the scope of a library.
@@ -67,6 +85,12 @@ fn path_of(address: Address) -> Option<CString> {
 fn symbol_in(scope: *mut c_void, name: &CStr) -> Option<Address> {
     // SAFETY: the scope is a pseudo-handle or an open object's, and the name ends with a NUL.
     quietly(unsafe { libc::dlsym(scope, name.as_ptr()) })
+}
+
+/// Gives `dlerror` the message that a search for a missing symbol leaves.
+pub fn report_missing(name: &CStr) {
+    // SAFETY: the name ends with a NUL.
+    unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) };
 }
 
 /// Takes the message of a failure away, or the program would find it in `dlerror`.

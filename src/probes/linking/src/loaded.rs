@@ -1,18 +1,25 @@
 //! What the loader has mapped: where each object lies, and which others it needs.
 
+pub mod symbols;
+pub mod variables;
+
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::{ControlFlow, Range};
 use std::slice::from_raw_parts;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use libc::{PT_DYNAMIC, PT_LOAD, dl_phdr_info};
+use libc::{PT_DYNAMIC, PT_GNU_RELRO, PT_LOAD, dl_phdr_info};
 
 const DT_NULL: usize = 0;
 const DT_NEEDED: usize = 1;
+const DT_PLTRELSZ: usize = 2;
 const DT_STRTAB: usize = 5;
+const DT_RELA: usize = 7;
+const DT_RELASZ: usize = 8;
 const DT_STRSZ: usize = 10;
 const DT_SONAME: usize = 14;
+const DT_JMPREL: usize = 23;
 
 /// How many objects the process started with. All are in the global scope, and none is ever unloaded.
 static AT_START: AtomicUsize = AtomicUsize::new(0);
@@ -29,7 +36,7 @@ static COUNT_AT_START: extern "C" fn() = {
     count
 };
 
-/// In the order of loading. `visit` must not call the loader.
+/// In the order of loading. `visit` must not call the loader, except through this.
 fn for_each<F: FnMut(Mapped<'_>) -> ControlFlow<()>>(mut visit: F) {
     unsafe extern "C" fn call<F: FnMut(Mapped<'_>) -> ControlFlow<()>>(
         object: *mut dl_phdr_info,
@@ -47,13 +54,50 @@ fn for_each<F: FnMut(Mapped<'_>) -> ControlFlow<()>>(mut visit: F) {
 struct Mapped<'a>(&'a dl_phdr_info);
 
 impl Mapped<'_> {
-    fn segments(&self, kind: u32) -> impl Iterator<Item = Range<usize>> {
+    /// Each with its flags.
+    fn headers(&self, kind: u32) -> impl Iterator<Item = (Range<usize>, u32)> {
         // SAFETY: the pointer comes with its length.
         let headers = unsafe { from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) };
         headers.iter().filter(move |header| header.p_type == kind).map(|header| {
             let start = self.0.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
-            start..start + header.p_memsz as usize
+            (start..start + header.p_memsz as usize, header.p_flags)
         })
+    }
+
+    fn segments(&self, kind: u32) -> impl Iterator<Item = Range<usize>> {
+        self.headers(kind).map(|(segment, _)| segment)
+    }
+
+    /// Lets `change` write to these bytes of one segment, even if they are read-only. It is not run if that fails.
+    ///
+    /// # Safety
+    /// No other thread changes the protection of their pages now.
+    unsafe fn unprotect(&self, bytes: Range<usize>, change: impl FnOnce()) {
+        let Some((_, flags)) = self.headers(PT_LOAD).find(|(segment, _)| segment.contains(&bytes.start)) else {
+            return;
+        };
+        // SAFETY: it only reads a setting.
+        let page_of = |address: usize| address & !(unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize - 1);
+        let page = page_of(bytes.start);
+        // The loader takes the right to write from these once it has relocated them.
+        let is_sealed =
+            self.segments(PT_GNU_RELRO).any(|part| (page_of(part.start)..page_of(part.end)).contains(&page));
+        let rights = [(libc::PF_R, libc::PROT_READ), (libc::PF_W, libc::PROT_WRITE), (libc::PF_X, libc::PROT_EXEC)];
+        let protection = match is_sealed {
+            true => libc::PROT_READ,
+            false => rights.iter().filter(|(flag, _)| flags & flag != 0).map(|(_, right)| right).sum(),
+        };
+        // SAFETY: the pages are the object's private ones, and get their protection back.
+        let protect = |protection: c_int| unsafe { libc::mprotect(page as _, bytes.end - page, protection) } == 0;
+        if protect(protection | libc::PROT_WRITE) {
+            change();
+            protect(protection);
+        }
+    }
+
+    /// For an entry of the dynamic section. The loader adds the base only where that section is writable.
+    fn address_of(&self, value: usize) -> usize {
+        if self.span().contains(&value) { value } else { value.wrapping_add(self.0.dlpi_addr as usize) }
     }
 
     fn span(&self) -> Range<usize> {
@@ -68,13 +112,29 @@ impl Mapped<'_> {
         used.filter(move |entry| entry[0] == tag).map(|entry| entry[1])
     }
 
+    /// The table whose address and size the dynamic section gives under these tags.
+    fn sized_table(&self, address: usize, size: usize) -> &[u8] {
+        let Some((table, size)) = self.dynamic(address).zip(self.dynamic(size)).next() else { return &[] };
+        // SAFETY: the table is mapped, and has this size.
+        unsafe { from_raw_parts(self.address_of(table) as *const u8, size) }
+    }
+
     /// The names of its dynamic symbols and of the libraries that it needs.
     fn strings(&self) -> &[u8] {
-        let Some((table, size)) = self.dynamic(DT_STRTAB).zip(self.dynamic(DT_STRSZ)).next() else { return &[] };
-        // The loader adds the base only where the dynamic section is writable.
-        let table = if self.span().contains(&table) { table } else { table.wrapping_add(self.0.dlpi_addr as usize) };
-        // SAFETY: the table is mapped, and has this size.
-        unsafe { from_raw_parts(table as *const u8, size) }
+        self.sized_table(DT_STRTAB, DT_STRSZ)
+    }
+
+    /// The addresses that its calls to other objects go to, as far as they are bound.
+    fn bindings(&self) -> impl Iterator<Item = usize> {
+        // `GLOB_DAT` and `JUMP_SLOT`.
+        const KINDS: [u32; 2] = if cfg!(target_arch = "x86_64") { [6, 7] } else { [1025, 1026] };
+        let tables = [self.sized_table(DT_JMPREL, DT_PLTRELSZ), self.sized_table(DT_RELA, DT_RELASZ)];
+        tables.into_iter().flat_map(|table| table.as_chunks::<8>().0.as_chunks().0).filter_map(|relocation| {
+            let [offset, info, _addend] = relocation.map(u64::from_ne_bytes);
+            let slot = self.0.dlpi_addr.wrapping_add(offset) as *const usize;
+            // SAFETY: such a relocation is of an aligned word in the object's table of addresses.
+            KINDS.contains(&(info as u32)).then(|| unsafe { slot.read_volatile() })
+        })
     }
 
     fn names(&self, tag: usize) -> Vec<CString> {
@@ -92,7 +152,7 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    fn needs(&self, other: &Self) -> bool {
+    pub fn needs(&self, other: &Self) -> bool {
         let file = other.path.to_bytes().rsplit(|&byte| byte == b'/').next();
         let names_it = |name: &CString| other.sonames.contains(name) || *name == other.path;
         self.needed.iter().any(|name| names_it(name) || Some(name.to_bytes()) == file)
@@ -148,6 +208,11 @@ pub fn mentions(address: usize, symbol: &CStr) -> bool {
     holds_for(address, |object, _| {
         object.strings().split(|&byte| byte == 0).any(|name| name.ends_with(symbol.to_bytes()))
     })
+}
+
+/// Whether the loader has bound any call of one object to another.
+pub fn is_bound_to(caller: &Loaded, callee: &Loaded) -> bool {
+    holds_for(caller.span.start, |object, _| object.bindings().any(|target| callee.span.contains(&target)))
 }
 
 /// How many objects were unloaded so far. While it stays the same, so does the object at each address.

@@ -1,0 +1,87 @@
+//! The sums of each thread: from its timeline, or from the totals that its process kept.
+
+use kymo_format::totals::chains::Stack;
+use kymo_format::totals::{Ledger, NO_RANK, ThreadSums};
+use kymo_trace::{Closing, Consumer, Event, Process, Result, Thread, Trace, Transfer, What};
+
+/// Takes the sums of one thread after another.
+pub trait Sink {
+    fn take(&mut self, process: &Process, sums: ThreadSums) -> Result<()>;
+}
+
+impl<F: FnMut(&Process, ThreadSums) -> Result<()>> Sink for F {
+    fn take(&mut self, process: &Process, sums: ThreadSums) -> Result<()> {
+        self(process, sums)
+    }
+}
+
+struct Summer<'a, S> {
+    trace: &'a Trace,
+    longest: u32,
+    sink: S,
+    /// Their tables are as long as the names, so they pass from thread to thread.
+    spare: Option<(Ledger, Stack)>,
+}
+
+fn peer(transfer: &Transfer) -> u32 {
+    transfer.route.map_or(NO_RANK, |(_, rank)| rank)
+}
+
+impl<S: Sink> Consumer for Summer<'_, S> {
+    /// `None` for a thread whose process has summed its own regions.
+    type State = Option<(Thread, (Ledger, Stack))>;
+
+    fn enter(&mut self, thread: &Thread) -> Result<Self::State> {
+        let tables = || self.spare.take().unwrap_or_else(|| (Ledger::new(self.longest), Stack::default()));
+        Ok(self.trace.processes[thread.process].totals.is_none().then(tables).map(|tables| (*thread, tables)))
+    }
+
+    fn batch(&mut self, state: &mut Self::State, events: &[Event]) -> Result<()> {
+        let Some((_, (ledger, stack))) = state else { return Ok(()) };
+        for event in events {
+            let chains = &mut ledger.chains;
+            match &event.what {
+                What::Begin(name) | What::Complete { name, .. } => chains.begin(stack, *name, event.time),
+                What::End(_, closing) => _ = chains.end(stack, event.time, *closing == Closing::Complete),
+                What::Overlap { name, duration, .. } => chains.add_call(&Stack::default(), *name, *duration, *duration),
+                What::Repeated(calls) => chains.repeat(stack, *calls),
+                What::Moved(moved) => chains.moved(stack, moved.sent, moved.received),
+                What::Send(transfer) => ledger.send(peer(transfer), transfer.bytes, transfer.paused),
+                What::Receive(transfer) => ledger.receive(peer(transfer), transfer.paused),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self, state: Self::State) -> Result<()> {
+        let Some((thread, (mut ledger, stack))) = state else { return Ok(()) };
+        ledger.lived_ns = thread.end - thread.start;
+        let sums = ThreadSums { number: thread.number, threads: 1, part: ledger.to_part(thread.number + 1) };
+        ledger.clear();
+        self.spare = Some((ledger, stack));
+        self.sink.take(&self.trace.processes[thread.process], sums)
+    }
+}
+
+fn from_totals(trace: &Trace, sink: &mut impl Sink) -> Result<()> {
+    trace.processes.iter().try_for_each(|process| {
+        let mut threads = process.totals.iter().flat_map(|totals| totals.by_thread(process));
+        threads.try_for_each(|sums| sink.take(process, sums))
+    })
+}
+
+/// In the same order each time. Timelines are summed with chains up to `longest`; totals have their own.
+pub fn sum_threads(trace: &Trace, longest: u32, sink: impl Sink) -> Result<()> {
+    let mut summer = Summer { trace, longest, sink, spare: None };
+    trace.read(&mut summer)?;
+    from_totals(trace, &mut summer.sink)
+}
+
+/// The same on all cores, with a sink for each.
+pub fn sum_in_parallel<S: Sink + Send>(trace: &Trace, longest: u32, new_sink: impl Fn() -> S + Sync) -> Result<Vec<S>> {
+    let summers = trace.read_in_parallel(|| Summer { trace, longest, sink: new_sink(), spare: None })?;
+    let mut last = new_sink();
+    from_totals(trace, &mut last)?;
+    Ok(summers.into_iter().map(|summer| summer.sink).chain([last]).collect())
+}

@@ -1,0 +1,71 @@
+//! `kymo chop`.
+
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use kymo_analysis::words::duration;
+use kymo_export::{chrome, dasf, database, paraver};
+use kymo_trace::excerpt::{Ranks, Request, Window, nanoseconds};
+use kymo_trace::{Format, Trace, has_extension};
+
+use crate::input::Input;
+use crate::progress::Bar;
+use crate::{Failure, say, signals};
+
+#[derive(clap::Args)]
+#[command(after_help = "Limits combine. Without any, the cut is to the region of interest, which must be marked.")]
+pub struct Arguments {
+    #[command(flatten)]
+    input: Input,
+    /// The trace to write, of the same kind, or Paraver's if it ends in .prv. A kymo trace is a directory
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Keep the region of interest: from resume to pause, or else from MPI_Init to MPI_Finalize
+    #[arg(long)]
+    roi: bool,
+    /// Keep what follows this time since the trace's start, such as 1.5s or 200ms; a bare number is nanoseconds
+    #[arg(long, value_name = "TIME", value_parser = nanoseconds)]
+    from: Option<u64>,
+    /// Keep what comes before this time
+    #[arg(long, value_name = "TIME", value_parser = nanoseconds)]
+    to: Option<u64>,
+    /// Keep the time from this region's first begin to its last end
+    #[arg(long, value_name = "NAME")]
+    region: Option<String>,
+    /// Take only the region's N-th call on each thread, counted from 1
+    #[arg(long, value_name = "N", requires = "region")]
+    instance: Option<NonZeroU64>,
+    /// Keep these ranks, such as 0,2-5, and number them anew from 0
+    #[arg(long, value_name = "LIST")]
+    ranks: Option<Ranks>,
+}
+
+pub fn serve(arguments: Arguments, bar: &Arc<Bar>) -> Result<(), Failure> {
+    let Arguments { input, output, roi, from, to, region, instance, ranks } = arguments;
+    if from.zip(to).is_some_and(|(from, to)| from >= to) {
+        clap::Error::raw(clap::error::ErrorKind::ValueValidation, "--from must be earlier than --to\n").exit();
+    }
+    let trace = input.open(bar)?;
+    let selection = Request { interest: roi, from, to, region, instance, ranks }.resolve(&trace)?;
+    signals::remove_drafts_on_interruption()?;
+    let whole = trace.duration;
+    match trace.format {
+        Format::Paraver => paraver::write_records(&trace, &trace.cut_records(&selection)?, &output)?,
+        _ => write_as_its_kind(&trace.cut(&selection)?, &output)?,
+    }
+    bar.clear();
+    let Window { from, to } = selection.window;
+    let ranks = selection.ranks.map(|ranks| format!("; ranks {ranks} are numbered anew from 0")).unwrap_or_default();
+    say(&format!("kept {} of {}, from {} on{ranks}", duration(to - from), duration(whole), duration(from)));
+    Ok(())
+}
+
+pub fn write_as_its_kind(cut: &Trace, output: &Path) -> kymo_trace::Result<()> {
+    match cut.format {
+        _ if has_extension(output, "prv") => paraver::write(cut, output),
+        Format::Dasf => dasf::write(cut, output),
+        Format::Chrome => chrome::write(cut, output),
+        _ => database::write(cut, output),
+    }
+}

@@ -1,0 +1,116 @@
+//! `kymo convert`.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use kymo_analysis::caveats::is_profile_only;
+use kymo_export::{chrome, dasf, folded, paraver, tables, tau};
+use kymo_trace::{Error, Name, Trace};
+
+use super::report::Detail;
+use super::with_timeline;
+use crate::input::EventChoice;
+use crate::progress::Bar;
+use crate::{Failure, carried, say, signals};
+
+/// About where Perfetto and Paraver give up.
+const LARGEST_VIEWABLE_BYTES: u64 = 1 << 30;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The format to write [default: what the measurement's `trace` names, or else its `profile`]
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    to: Option<Format>,
+    /// The file to write; for csv and tau, a directory
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    #[command(flatten, next_help_heading = "For tau and merged")]
+    detail: Detail,
+    #[command(flatten, next_help_heading = "For folded")]
+    event: EventChoice,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    /// Tables for h5py and pandas
+    Hdf5,
+    /// Paraver's .prv, with its .pcf and .row
+    Prv,
+    /// The same tables as in HDF5, a file for each
+    Csv,
+    /// Trace Event JSON, for Perfetto and Chrome
+    Chrome,
+    /// DASF's event database
+    Dasf,
+    /// TAU's profile.N.C.T for each thread, for ParaProf and Hatchet
+    Tau,
+    /// The same in one tauprofile.xml
+    Merged,
+    /// The stacks of samples, for flame graph tools
+    Folded,
+    #[value(hide = true)]
+    Otf2,
+    #[value(hide = true)]
+    Slog2,
+    #[value(hide = true)]
+    Cubex,
+    #[value(hide = true)]
+    Sqlite,
+}
+
+/// The format that a trace's measurement names.
+fn measured_format(trace: &Trace, path: &Path) -> Result<Format, Error> {
+    let refusal = |cause: &str| Error::new(path, format_args!("{cause}; say which to write with --to"));
+    let measurement = trace.measurement.as_ref().ok_or_else(|| refusal("it has no measurement to name a format"))?;
+    let mut names = ["trace", "profile"].into_iter().filter_map(|attribute| measurement.text(attribute));
+    let name = names.find(|name| !matches!(*name, "msgpack" | "none"));
+    let name = name.ok_or_else(|| refusal("neither `trace` nor `profile` of its measurement names a format"))?;
+    Format::from_str(name, true).map_err(|_| refusal(&format!("its measurement names the unknown format {name:?}")))
+}
+
+pub fn serve(arguments: &Arguments, trace: Trace, path: &Path, bar: &Bar) -> Result<(), Failure> {
+    let Arguments { to, output, detail, event } = arguments;
+    let format = to.map_or_else(|| measured_format(&trace, path), Ok)?;
+    if event.event.is_some() && !matches!(format, Format::Folded) {
+        clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, "--event is only for --to folded\n").exit();
+    }
+    if trace.has_only_samples() && matches!(format, Format::Prv) {
+        say("Paraver's records get each sample's time and function, but not its stack, event or weight");
+    }
+    let trace = &match format {
+        Format::Hdf5 | Format::Csv if trace.has_only_samples() && !is_profile_only(&trace) => trace,
+        Format::Hdf5 | Format::Prv | Format::Csv | Format::Chrome | Format::Dasf => with_timeline(trace)?,
+        Format::Tau | Format::Merged if trace.has_only_samples() => {
+            let cause = "it has only samples, which kymo does not put into TAU's profiles; the nearest is --to folded";
+            return Err(Error::new(&trace.path, cause).into());
+        }
+        _ => trace,
+    };
+    if matches!(format, Format::Tau | Format::Merged) && trace.names.iter().any(Name::is_metric) {
+        say("TAU's profiles get only TIME; `kymo report --csv` has the other metrics");
+    }
+    let comm_matrix = detail.has_comm_matrix(trace);
+    let options = || detail.longest(trace, path).map(|longest| tau::Options { longest, comm_matrix });
+    let refuse = |name, nearest| Err(format!("kymo does not write {name}; the nearest is --to {nearest}").into());
+    signals::remove_drafts_on_interruption()?;
+    let for_viewer = match format {
+        Format::Hdf5 => tables::hdf5::write(trace, output, &carried::hdf5_plugin()?).map(|()| None),
+        Format::Csv => tables::csv::write(trace, output).map(|()| None),
+        Format::Dasf => dasf::write(trace, output).map(|()| None),
+        Format::Prv => paraver::write(trace, output).map(|()| Some(paraver::records_path(output))),
+        Format::Chrome => chrome::write(trace, output).map(|()| Some(output.into())),
+        Format::Tau => tau::write(trace, output, options()?).map(|()| None),
+        Format::Merged => tau::write_merged(trace, output, options()?).map(|()| None),
+        Format::Folded => folded::write(event.of(trace)?, output).map(|()| None),
+        Format::Otf2 => return refuse("otf2", "prv"),
+        Format::Slog2 => return refuse("slog2", "chrome"),
+        Format::Cubex => return refuse("cubex", "tau"),
+        Format::Sqlite => return refuse("sqlite", "merged"),
+    }?;
+    bar.clear();
+    if let Some(path) = for_viewer.filter(|path| path.metadata().is_ok_and(|file| file.len() > LARGEST_VIEWABLE_BYTES))
+    {
+        say(&format!("{} is over 1 GiB, which viewers may fail to open; `kymo chop` cuts a trace", path.display()));
+    }
+    Ok(())
+}

@@ -1,0 +1,1 @@
+"""`kymo chop`, and the writer of databases behind it."""

@@ -1,0 +1,13 @@
+#include <stdlib.h>
+
+#include "burn.h"
+
+APART void NAME(double seconds) {
+    BURN(seconds);
+    free(malloc(1));
+}
+
+void run(double seconds) {
+    NAME(seconds);
+    STAY();
+}

@@ -1,0 +1,1 @@
+"""Named measurements: their commands, and what they make a run record."""

@@ -1,0 +1,1 @@
+"""Paraver traces as input, their replay, and the POP efficiencies."""
