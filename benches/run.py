@@ -9,7 +9,21 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from harness import comparison, dasf, languages, pingpong, python, reading, recording, table
+from harness import (
+    classify,
+    comparison,
+    dasf,
+    inside,
+    lammps,
+    languages,
+    openmp,
+    paraver,
+    pingpong,
+    python,
+    reading,
+    recording,
+    table,
+)
 from harness.commands import Failure
 from harness.settings import Settings
 
@@ -21,9 +35,16 @@ GROUPS: dict[str, Callable[[Settings], Iterator[table.Row]]] = {
     "paused": recording.paused,
     "memory": recording.memory,
     "pingpong": pingpong.pingpong,
+    "lammps": lammps.lammps,
+    "openmp": openmp.openmp,
+    "sampling": inside.sampling,
+    "functions": inside.functions,
+    "heap": inside.heap,
     "report": reading.report,
     "convert": reading.convert,
     "dasf": dasf.dasf,
+    "paraver": paraver.paraver,
+    "classify": classify.classify,
 }
 MIN_EVENTS = 10_000
 

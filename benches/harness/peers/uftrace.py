@@ -16,12 +16,12 @@ OPTIONS = ("--no-libcall", "--no-event", "--buffer=4M")
 def record(events: int) -> Loop:
     with scratch() as directory:
         trace = directory / "trace"
-        loop = run_loop(["uftrace", "record", *OPTIONS, "--data", trace, _program()], events)
+        loop = run_loop(["uftrace", "record", *OPTIONS, "--data", trace, program()], events)
         report = run(["uftrace", "report", "--no-pager", "--output-fields=call", "--data", trace])
     loop.expect(2 * sum(map(int, re.findall(r"(\d+) +(?:outer|inner)$", report, re.MULTILINE))))
     return loop
 
 
 @cache
-def _program() -> Path:
-    return build.loop("uftrace_loop", "uftrace.c")
+def program() -> Path:
+    return build.loop("function_loop", "functions.c")

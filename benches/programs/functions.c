@@ -1,4 +1,4 @@
-/* uftrace records functions. These are the hooks that -finstrument-functions calls, without the functions' own cost. */
+/* Calls the hooks that -finstrument-functions calls, without the functions' own cost. */
 #include "loop.h"
 
 void __cyg_profile_func_enter(void *function, void *caller);
