@@ -71,6 +71,12 @@ def test_both_runtimes_in_one_process(scope):
     assert teams() == {"gnu": 6, "llvm": 6}
 
 
+def test_a_library_of_llvms_keeps_its_runtime_in_a_program_that_started_with_libgomp():
+    libgomp = run("gcc", "-print-file-name=libgomp.so.1").stdout.strip()
+    assert load(plugin("gcc", "gnu"), plugin("clang", "llvm"), env={"LD_PRELOAD": libgomp}) == "3\n3\n"
+    assert teams() == {"gnu": 6, "llvm": 6}
+
+
 def test_a_library_at_the_address_of_an_unloaded_one_has_its_own_names():
     # Without kymo, libgomp must not be unloaded under its idle threads.
     keeper = plugin("gcc", "keeper")

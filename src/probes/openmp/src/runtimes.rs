@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use kymo_format::site::openmp::Construct::{Lock, Unlock};
+use kymo_linking::loaded::symbols::defines;
 use kymo_linking::loaded::{self, Loaded};
 use kymo_linking::loader::{Address, Object, definition_in, global_definition};
 use once_cell::race::{OnceBox, OnceRef};
@@ -19,6 +20,7 @@ use crate::table::{ROWS, Role};
 
 /// Every runtime that GCC's code can use has the first. Stubs for serial builds have only the second.
 const LANDMARKS: [&CStr; 2] = [c"GOMP_barrier", c"omp_set_lock"];
+const LLVM_LANDMARK: &CStr = c"__kmpc_fork_call";
 
 pub struct Runtime {
     /// By row of the table; 0 for one that it lacks.
@@ -123,7 +125,7 @@ fn binding<'a>(objects: &'a [Loaded], caller: usize, symbol: &CStr) -> Option<(A
 }
 
 fn is_llvm(function: Address) -> bool {
-    Object::containing(function).is_some_and(|library| library.symbol(c"__kmpc_fork_call").is_some())
+    Object::containing(function).is_some_and(|library| library.symbol(LLVM_LANDMARK).is_some())
 }
 
 impl Module {
@@ -158,10 +160,15 @@ impl Module {
             if span.contains(&(epoch as *const () as usize)) {
                 return Self { runtime: None, is_runtime_or_probe: true };
             }
-            let runtime = (FOR_ALL.get())
-                .or_else(|| Runtime::of_team(&objects, place, thread))
-                .or_else(|| Runtime::bound_to(&objects, place));
+            let of_team = Runtime::of_team(&objects, place, thread);
             // An executable may have the runtime linked into it.
+            if place > 0 && defines(&objects[place], LLVM_LANDMARK) {
+                return Self { runtime: of_team, is_runtime_or_probe: true };
+            }
+            let runtime = of_team.or_else(|| {
+                let first = FOR_ALL.get().or_else(|| Runtime::bound_to(&objects, place))?;
+                Some(first.passed_over_for(&objects, place).unwrap_or(first))
+            });
             let is_runtime = place > 0 && runtime.is_some_and(|runtime| span.contains(&runtime.landmark));
             Self { runtime, is_runtime_or_probe: is_runtime }
         })
@@ -186,6 +193,16 @@ impl Runtime {
                 Some(if serves_all { FOR_ALL.get_or_init(|| runtime) } else { runtime })
             }
         })
+    }
+
+    /// Code that was linked with LLVM's runtime alone asks for versions of the symbols that GCC's does not have.
+    fn passed_over_for(&self, objects: &[Loaded], caller: usize) -> Option<&'static Self> {
+        let caller = &objects[caller];
+        if self.family != Family::Gnu || caller.needs(&objects[place_of(objects, self.landmark)?]) {
+            return None;
+        }
+        let llvm = objects.iter().find(|object| caller.needs(object) && defines(object, LLVM_LANDMARK))?;
+        Some(Self::new(definition_in(llvm, LANDMARKS[0])?, |symbol| definition_in(llvm, symbol)))
     }
 
     /// For a caller of which nothing is known.

@@ -12,7 +12,7 @@ use elf::string_table::StringTable;
 use elf::symbol::{Symbol, SymbolTable};
 use libc::{Elf64_Sym, PT_LOAD};
 
-use super::{Mapped, for_each};
+use super::{Loaded, Mapped, for_each};
 
 pub enum Definition {
     Function,
@@ -38,6 +38,10 @@ impl Mapped<'_> {
         };
         found.ok()?.map(|(_, symbol)| symbol).filter(|symbol| !symbol.is_undefined())
     }
+}
+
+pub fn defines(object: &Loaded, name: &CStr) -> bool {
+    super::holds_for(object.span.start, |object, _| object.symbol(name.to_bytes()).is_some())
 }
 
 /// The first definition in any loaded object other than the one that holds the address `own`.
