@@ -13,7 +13,8 @@ TEST_JOBS ?= 3
 BUILD_PACKAGES = binutils libhdf5-dev pkg-config
 DEMO_PACKAGES = $(BUILD_PACKAGES) libopenmpi-dev openmpi-bin
 TEST_PACKAGES = $(DEMO_PACKAGES) clang cmake g++ gfortran git hpcc lammps lammps-examples libblas3 libjemalloc2 \
-	libmpich-dev libomp-dev linux-perf mpich python3-dev python3-venv strace time util-linux valgrind
+	libmpich-dev libomp-dev libopen-trace-format2-dev linux-perf mpich otf2-tools python3-dev python3-venv sqlite3 \
+	strace time util-linux valgrind
 BENCH_PACKAGES = $(DEMO_PACKAGES) python3-dev $(shell cat benches/packages.txt)
 
 CARGO_TARGET_DIR ?= target
@@ -22,7 +23,7 @@ KYMO = $(CARGO_TARGET_DIR)/release/kymo
 TREE = target/install
 TEST_TREE = target/test-install
 # The others are built as the libraries in the tree, and tested there.
-TESTED_CRATES = --locked --workspace --exclude kymo-hdf5 --exclude 'kymo-probe-*' --exclude kymo-linking
+TESTED_CRATES = --locked --workspace --exclude kymo-hdf5-plugin --exclude 'kymo-probe-*' --exclude kymo-linking
 TOOLS = target/venv
 PIP = $(TOOLS)/bin/pip --quiet --disable-pip-version-check
 PYPOP = target/venv-pypop

@@ -141,7 +141,7 @@ fn main() {
             &[&recorder.to_string_lossy(), "-Wl,-rpath,$ORIGIN/..", "-Wl,-Bsymbolic-functions"],
         );
     }
-    builder.build("lib/kymo/libkymo-hdf5.so", "libkymo_hdf5.so", &["-p", "kymo-hdf5"], &[]);
+    builder.build("lib/kymo/libkymo-hdf5.so", "libkymo_hdf5_plugin.so", &["-p", "kymo-hdf5-plugin"], &[]);
     builder.write_table();
 
     for source in &builder.sources {

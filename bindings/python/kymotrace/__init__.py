@@ -38,14 +38,16 @@ if TYPE_CHECKING:
     from ._histograms import histogram, openmp_regions, openmp_summary, read_histogram
     from ._pop import pop, thread_statistics
     from ._profiler import EventProfiler
+    from ._profiles import CProfileData, CProfileExtractor, CProfileRecord, ProfileData, ProfileExtractor, ProfileRecord
+    from ._store import CProfileStorage, ProfileStorage
     from ._tables import Trace, load
 else:
 
     def __getattr__(name):
         """Imports those on first use, since every rank of a job would wait for them."""
-        modules = ("._events", "._databases", "._profiler", "._tables", "._files", "._histograms", "._pop")
+        modules = ("events", "databases", "profiler", "tables", "files", "histograms", "pop", "profiles", "store")
         for module in modules if name in __all__ else ():
-            if name in (defined := vars(importlib.import_module(module, __name__))):
+            if name in (defined := vars(importlib.import_module(f"._{module}", __name__))):
                 return globals().setdefault(name, defined[name])
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
@@ -54,6 +56,10 @@ else:
 
 
 __all__ = [
+    "CProfileData",
+    "CProfileExtractor",
+    "CProfileRecord",
+    "CProfileStorage",
     "CompleteEvent",
     "DurationBeginEvent",
     "DurationEndEvent",
@@ -67,6 +73,10 @@ __all__ = [
     "InstantEventScope",
     "InvalidError",
     "LockTimeout",
+    "ProfileData",
+    "ProfileExtractor",
+    "ProfileRecord",
+    "ProfileStorage",
     "ReadError",
     "Region",
     "Trace",

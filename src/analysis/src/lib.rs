@@ -3,6 +3,7 @@
 pub mod call_paths;
 pub mod caveats;
 pub mod classify;
+pub mod compare;
 pub mod histogram;
 pub mod memory;
 pub mod metrics;

@@ -1,7 +1,9 @@
-//! Numbers and names in sentences.
+//! Numbers and names in sentences and tables.
 
 use std::borrow::Cow;
 use std::ops::Range;
+
+use comfy_table::{CellAlignment, Table, presets};
 
 /// How many items of a list a sentence names.
 const LISTED: usize = 8;
@@ -30,6 +32,11 @@ fn in_units(number: u64, units: &[&str]) -> String {
         return format!("{number} {unit}");
     }
     format!("{value:.*} {unit}", 2usize.saturating_sub(value.log10() as usize))
+}
+
+/// "+12.5%" for 0.125.
+pub fn growth(fraction: f64) -> String {
+    format!("{:+.1}%", 100.0 * fraction)
 }
 
 /// The first few items, and how many more there are.
@@ -66,6 +73,16 @@ pub fn one_line(text: &str) -> Cow<'_, str> {
     let escaped =
         |letter: char| if breaks_out(letter) { letter.escape_default().collect() } else { letter.to_string() };
     if text.contains(breaks_out) { text.chars().map(escaped).collect() } else { text.into() }
+}
+
+/// Each row ends in a text, which stays out of the table so that one long text does not pad every line.
+pub fn columns<const N: usize>(header: ([&str; N], &str), rows: impl Iterator<Item = ([String; N], String)>) -> String {
+    let (cells, texts): (Vec<_>, Vec<_>) = rows.unzip();
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header.0).add_rows(cells);
+    table.column_iter_mut().for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    let texts = [header.1].into_iter().chain(texts.iter().map(String::as_str));
+    table.lines().zip(texts).map(|(line, text)| format!("{line} {}\n", one_line(text))).collect()
 }
 
 #[cfg(test)]

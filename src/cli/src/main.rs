@@ -3,6 +3,7 @@
 mod carried;
 mod chop;
 mod classify;
+mod compare;
 mod histogram;
 mod idealise;
 mod input;
@@ -12,6 +13,7 @@ mod reading;
 mod recording;
 mod results;
 mod signals;
+mod store;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -46,6 +48,11 @@ enum Command {
     Histogram(histogram::Arguments),
     /// Sum the samples that kymo or perf took into classes of your choice
     Classify(classify::Arguments),
+    /// Keep profiles by version and platform
+    #[command(subcommand)]
+    Store(store::Command),
+    /// Say what got slower or faster
+    Compare(compare::Arguments),
 }
 
 /// Writes one line to stderr.
@@ -71,6 +78,8 @@ fn main() -> ExitCode {
         Command::Pop(arguments) => with_progress(|bar| pop::serve(arguments, bar)),
         Command::Histogram(arguments) => with_progress(|bar| histogram::serve(arguments, bar)),
         Command::Classify(arguments) => with_progress(|bar| classify::serve(arguments, bar)),
+        Command::Store(command) => with_progress(|bar| store::serve(command, bar)),
+        Command::Compare(arguments) => with_progress(|bar| compare::serve(arguments, bar)),
     };
     outcome.unwrap_or_else(|failure| {
         say(&failure.to_string());

@@ -21,6 +21,12 @@ impl Bar {
     pub fn clear(&self) {
         self.bar.finish_and_clear();
     }
+
+    /// A message in the midst of work.
+    pub fn say(&self, message: &str) {
+        self.clear();
+        crate::say(message);
+    }
 }
 
 impl Progress for Bar {

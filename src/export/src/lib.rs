@@ -2,6 +2,7 @@
 
 pub mod chrome;
 pub mod classify;
+pub mod compare;
 pub mod dasf;
 pub mod database;
 pub mod draft;

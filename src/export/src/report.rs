@@ -7,10 +7,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use comfy_table::{CellAlignment, Table, presets};
 use kymo_analysis::profile::files::File;
 use kymo_analysis::profile::{Costs, Pair, Profile, Region};
-use kymo_analysis::words::{duration, one_line, size};
+use kymo_analysis::words::{columns, duration, size};
 use kymo_format::category;
 
 pub use self::memory::memory_tables;
@@ -31,17 +30,7 @@ const BETWEEN_REGIONS: &str = " => ";
 /// Of the tables that come beside the regions unasked.
 const MOST_ROWS: usize = 20;
 
-/// Each row ends in a text, which stays out of the table so that one long text does not pad every line.
-fn columns<const N: usize>(header: ([&str; N], &str), rows: impl Iterator<Item = ([String; N], String)>) -> String {
-    let (cells, texts): (Vec<_>, Vec<_>) = rows.unzip();
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header.0).add_rows(cells);
-    table.column_iter_mut().for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    let texts = [header.1].into_iter().chain(texts.iter().map(String::as_str));
-    table.lines().zip(texts).map(|(line, text)| format!("{line} {}\n", one_line(text))).collect()
-}
-
-/// The same with only the first rows, if they are many.
+/// A table with only the first rows, if they are many.
 fn first_rows<const N: usize>(
     header: ([&str; N], &str),
     rows: impl ExactSizeIterator<Item = ([String; N], String)>,

@@ -8,6 +8,7 @@ pub mod dasf;
 pub mod event;
 pub mod fold;
 pub mod general;
+pub mod lock;
 pub mod measurement;
 pub mod members;
 pub mod memory;

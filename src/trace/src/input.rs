@@ -85,7 +85,7 @@ pub(crate) fn regular_file(path: &Path) -> Result<Metadata> {
 }
 
 /// What is in a file, whether or not it is compressed. A failure shows when that is read.
-pub(crate) fn content<'a>(file: impl Read + 'a) -> Box<dyn Read + 'a> {
+pub fn content<'a>(file: impl Read + 'a) -> Box<dyn Read + 'a> {
     let mut file = BufReader::with_capacity(64 << 10, file);
     let is_gzip = file.fill_buf().is_ok_and(|start| start.starts_with(&[0x1f, 0x8b, 8]));
     if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) }
@@ -112,6 +112,11 @@ fn in_directory(directory: &Path) -> io::Result<(Format, Vec<PathBuf>)> {
     let is_dasf = !has(DATABASE_EXTENSION) && has(DASF_EXTENSION);
     paths.retain(|path| has_extension(path, if is_dasf { DASF_EXTENSION } else { DATABASE_EXTENSION }));
     Ok((if is_dasf { Format::Dasf } else { Format::Kymo }, paths))
+}
+
+/// Whether it holds kymo's databases or DASF's.
+pub fn is_trace_directory(path: &Path) -> bool {
+    in_directory(path).is_ok_and(|(_, files)| !files.is_empty())
 }
 
 /// What is none of the others is left to kymo's own reader, which says what is wrong with it.

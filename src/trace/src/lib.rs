@@ -30,7 +30,7 @@ mod weave;
 pub use consumer::Consumer;
 pub use error::{At, Error, Result};
 pub use event::{Closing, Collective, Event, Id, Moved, Peer, Transfer, What};
-pub use input::{has_extension, is_compressed, open, open_samples, original_path, text};
+pub use input::{content, has_extension, is_compressed, is_trace_directory, open, open_samples, original_path, text};
 pub use kymo_format::general::{Phase, Scope};
 pub use model::{
     Alignment, Communicator, CounterRange, Ending, Format, Given, Identity, Name, NameId, NodeCorrection, Process, Run,

@@ -114,6 +114,14 @@ pub struct SampledEvent {
     pub total: Amount,
 }
 
+impl SampledEvent {
+    /// Whether its weights are nanoseconds. Where perf's text shows no periods, each is 1.
+    pub fn is_time(&self) -> bool {
+        ["cpu-clock", "task-clock"].iter().any(|clock| self.name.starts_with(clock))
+            && self.total.weight > self.total.samples
+    }
+}
+
 /// Where a reader keeps its batches.
 pub(crate) trait Batches: Send + Sync {
     fn count(&self) -> usize;

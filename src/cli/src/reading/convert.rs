@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 use kymo_analysis::caveats::is_profile_only;
 use kymo_export::{chrome, dasf, folded, paraver, tables, tau};
-use kymo_trace::{Error, Name, Trace};
+use kymo_trace::{At, Error, Name, Trace};
 
 use super::report::Detail;
 use super::with_timeline;
@@ -94,7 +94,7 @@ pub fn serve(arguments: &Arguments, trace: Trace, path: &Path, bar: &Bar) -> Res
     let refuse = |name, nearest| Err(format!("kymo does not write {name}; the nearest is --to {nearest}").into());
     signals::remove_drafts_on_interruption()?;
     let for_viewer = match format {
-        Format::Hdf5 => tables::hdf5::write(trace, output, &carried::hdf5_plugin()?).map(|()| None),
+        Format::Hdf5 => tables::hdf5::write(trace, output, carried::hdf5_plugin().at(output)?).map(|()| None),
         Format::Csv => tables::csv::write(trace, output).map(|()| None),
         Format::Dasf => dasf::write(trace, output).map(|()| None),
         Format::Prv => paraver::write(trace, output).map(|()| Some(paraver::records_path(output))),

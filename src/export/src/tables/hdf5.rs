@@ -1,36 +1,29 @@
-//! An HDF5 file with a compound dataset for each table. The library is reached through a plug-in, so that `kymo`
-//! starts where HDF5 is not installed.
-
-#[allow(unsafe_code)]
-mod plugin;
-#[path = "../../hdf5/src/protocol.rs"]
-pub(super) mod protocol;
+//! An HDF5 file with a compound dataset for each table.
 
 use std::path::Path;
 
+use kymo_hdf5::Plugin;
+use kymo_hdf5::protocol::{Attribute, Request};
 use kymo_trace::paraver::{Header, Layout};
 use kymo_trace::{At, Result, Trace};
 
-use self::plugin::Plugin;
-use self::protocol::{Attribute, Request};
 use super::rows;
 use super::schema::{Cell, Store, TABLES, Table};
 use crate::draft::Drafts;
 use crate::output::{BLOCK_BYTES, Stage};
 
-/// `plugin` is the path of `libkymo-hdf5.so`.
-pub fn write(trace: &Trace, path: &Path, plugin: &Path) -> Result<()> {
-    let plugin = Plugin::load(plugin).map_err(|cause| format!("can't load the HDF5 library: {cause}")).at(path)?;
+pub fn write(trace: &Trace, path: &Path, plugin: Plugin) -> Result<()> {
     let mut drafts = Drafts::new(trace);
     let (_, temporary) = drafts.add(path)?;
     let owned = path.to_owned();
-    let stage =
-        Stage::start(path, move |blocks| blocks.for_each(|request, rows| plugin.ask(&request, rows).at(&owned)))?;
+    let stage = Stage::start(path, move |blocks| {
+        blocks.for_each(|request, rows| plugin.ask(&request, rows).map(drop).at(&owned))
+    })?;
     let mut file = File { stage, tables: Default::default() };
     let layout = Layout::of(trace);
     file.ask(Request::Create(temporary.into()))?;
     for (name, value) in attributes(trace, &layout) {
-        file.ask(Request::Attribute(name.into(), value))?;
+        file.ask(Request::SetAttribute { object: "/".into(), name: name.into(), value })?;
     }
     rows::fill(trace, &layout, &mut file)?;
     (0..TABLES.len()).try_for_each(|table| file.append(table))?;
@@ -40,7 +33,7 @@ pub fn write(trace: &Trace, path: &Path, plugin: &Path) -> Result<()> {
 }
 
 fn attributes(trace: &Trace, layout: &Layout) -> [(&'static str, Attribute); 8] {
-    let scalar = |number: u64| Attribute::Numbers { shape: vec![], values: vec![number as i64] };
+    let scalar = |number: u64| Attribute::Integer(number as i64);
     let Header { captured, nodes: cpus, applications, .. } = Header::of(trace, layout);
     let (nodes, tasks) = (cpus.len(), applications.iter().flatten().count());
     let cpus = cpus.into_iter().map(i64::from).collect();

@@ -2,7 +2,7 @@
 
 use kymo_trace::Result;
 
-pub use super::hdf5::protocol::Kind;
+pub use kymo_hdf5::protocol::Kind;
 
 #[derive(Clone, Copy)]
 pub enum Cell<'a> {

@@ -1,115 +1,29 @@
-//! Lets one process at a time change a `.kymo/`, with no file lock: many cluster file systems have none.
-//!
-//! The lock is a directory that holds one other, named after its holder. A rename takes it, which only succeeds while
-//! it is absent or empty. Removing a dead holder's directory frees it, and can't hit a later holder's. Every change
-//! is a rename out of the holder's directory or into it, so one that was wrongly given up for dead changes nothing.
+//! Lets one process at a time change a `.kymo/`.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
-
-use kymo_format::owner::{Liveness, Owner};
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
 
 use crate::{Fault, Result};
 
-const LOCK: &str = ".lock";
-/// Starts the name of a directory that is about to become the lock.
-const CLAIM: &str = ".claim-";
-/// A change takes milliseconds. A holder that is on another node or stopped is given up after this.
+/// A change takes milliseconds.
 const PATIENCE: Duration = Duration::from_secs(10);
-const POLL: Duration = Duration::from_millis(2);
 
-pub struct Lock {
-    directory: PathBuf,
-    own: PathBuf,
-}
-
-fn holder_name(owner: &Owner) -> String {
-    format!("{}_{}_{}_{}", owner.boot_id, owner.pid_namespace, owner.pid, owner.start_time)
-}
-
-fn is_dead(holder: &str) -> bool {
-    let owner = || {
-        let [boot_id, namespace, pid, start] = holder.split('_').collect::<Vec<_>>().try_into().ok()?;
-        let (pid_namespace, pid, start_time) = (namespace.parse().ok()?, pid.parse().ok()?, start.parse().ok()?);
-        Some(Owner { boot_id: boot_id.into(), pid_namespace, pid, start_time })
-    };
-    owner().is_some_and(|owner| owner.liveness() == Liveness::Dead)
-}
-
-fn names_in(directory: &Path) -> impl Iterator<Item = String> + use<> {
-    fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.file_name().to_string_lossy().into())
-}
-
-/// Renames `claim` to `lock` as soon as that is free.
-fn wait_for(claim: &Path, lock: &Path) -> io::Result<()> {
-    let (mut last_holder, mut since) = (None, Instant::now());
-    loop {
-        match fs::rename(claim, lock) {
-            Err(error) if matches!(error.kind(), io::ErrorKind::DirectoryNotEmpty | io::ErrorKind::AlreadyExists) => {}
-            taken => return taken,
-        }
-        let holder = names_in(lock).next();
-        if holder != last_holder {
-            (last_holder, since) = (holder, Instant::now());
-        }
-        let abandoned = last_holder.as_ref().filter(|holder| is_dead(holder) || since.elapsed() > PATIENCE);
-        let freed = abandoned.map(|holder| fs::remove_dir_all(lock.join(holder)));
-        if since.elapsed() > 2 * PATIENCE {
-            return Err(freed.and_then(io::Result::err).unwrap_or(io::ErrorKind::TimedOut.into()));
-        }
-        std::thread::sleep(POLL);
-    }
-}
+pub struct Lock(kymo_format::lock::Lock);
 
 impl Lock {
     /// Creates `directory` if need be.
     pub fn take(directory: &Path) -> Result<Self> {
-        let name = holder_name(&Owner::of(std::process::id()));
-        let (claim, lock) = (directory.join([CLAIM, &name].concat()), directory.join(LOCK));
-        if let Err(cause) = fs::create_dir_all(claim.join(&name)).and_then(|()| wait_for(&claim, &lock)) {
-            let _ = fs::remove_dir_all(claim);
-            return Err(Fault::of_file(directory, cause));
-        }
-        for stale in names_in(directory).filter(|name| name.strip_prefix(CLAIM).is_some_and(is_dead)) {
-            let _ = fs::remove_dir_all(directory.join(stale));
-        }
-        Ok(Self { directory: directory.into(), own: lock.join(name) })
+        kymo_format::lock::Lock::take(directory, "", PATIENCE)
+            .map(Self)
+            .map_err(|cause| Fault::of_file(directory, cause))
     }
 
-    /// Replaces a file whole. It keeps its permissions, and a link to it stays a link.
     pub fn write(&self, path: &Path, text: &str) -> Result<()> {
-        let draft = self.own.join("draft");
-        let write = || {
-            let mut file = File::create(&draft)?;
-            file.write_all(text.as_bytes())?;
-            if let Ok(old) = fs::metadata(path) {
-                // Some file systems keep none.
-                let _ = file.set_permissions(old.permissions());
-            }
-            file.sync_all()?;
-            self.rename(&draft, &fs::canonicalize(path).unwrap_or_else(|_| path.into()))
-        };
-        write().map_err(|cause| Fault::of_file(path, cause))
+        fs::write(self.0.draft(), text).and_then(|()| self.0.commit(path)).map_err(|cause| Fault::of_file(path, cause))
     }
 
     pub fn remove(&self, path: &Path) -> Result<()> {
-        self.rename(path, &self.own.join("removed")).map_err(|cause| Fault::of_file(path, cause))
-    }
-
-    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        fs::rename(from, to)?;
-        // Keeps the order of changes through a loss of power. Not every file system can, and those need not.
-        let _ = File::open(&self.directory).and_then(|directory| directory.sync_all());
-        Ok(())
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.own);
-        // This fails, rightly, if the next holder has it already.
-        let _ = fs::remove_dir(self.directory.join(LOCK));
+        self.0.remove(path).map_err(|cause| Fault::of_file(path, cause))
     }
 }
