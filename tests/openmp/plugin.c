@@ -7,7 +7,7 @@
 #endif
 
 // LLVM's first lock is all zeros, and so would also work in GCC's runtime.
-static omp_lock_t first, lock;
+static omp_lock_t early, lock;
 
 // The sum of the threads' numbers is 0 if the team was started in another runtime than this library's.
 int FUNCTION(void) {
@@ -25,7 +25,7 @@ int FUNCTION(void) {
 }
 
 __attribute__((constructor)) static void start(void) {
-  omp_init_lock(&first);
+  omp_init_lock(&early);
   omp_init_lock(&lock);
 #ifndef NOT_AT_START
   FUNCTION();
