@@ -22,6 +22,7 @@ from harness import (
     python,
     reading,
     recording,
+    store,
     table,
 )
 from harness.commands import Failure
@@ -45,6 +46,7 @@ GROUPS: dict[str, Callable[[Settings], Iterator[table.Row]]] = {
     "dasf": dasf.dasf,
     "paraver": paraver.paraver,
     "classify": classify.classify,
+    "store": store.store,
 }
 MIN_EVENTS = 10_000
 

@@ -1,4 +1,4 @@
-"""Records the sample traces that a format version lacks. Those of a released version are never made again.
+"""Records the sample traces, and the store, that a format version lacks. Those of a released version are never made again.
 
 From the `tests` directory: python -m samples.record samples/vN
 """
@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 from samples import SAMPLES
+from store.profiles import add, prof, zones
 from support.database import databases, frame
 from support.harness import KYMO, build, mpirun, record, run
 
@@ -47,6 +48,14 @@ def keep(trace, samples):
             (samples / trace / f"{name}.{extension}").write_bytes(data)
 
 
+def keep_store(samples):
+    shutil.copytree(samples / "clean", "sources/clean")
+    os.chdir("sources")
+    add("clean", zones("zones.csv", calls=2**40, **{"ü" * 200: 2**50}), "--machine", "node")
+    add(prof("run.prof", solve=1.5), "--machine", "node", version="release/2", platform="there")
+    (samples / "store.h5.gz").write_bytes(gzip.compress(Path("store.h5").read_bytes(), mtime=0))
+
+
 def main(samples):
     with tempfile.TemporaryDirectory() as directory:
         os.chdir(directory)
@@ -69,6 +78,8 @@ def main(samples):
         for trace in ("arguments", "clean", "inside", "inside_profile", "killed", "mpi", "openmp", "profile"):
             if not (samples / trace).exists():
                 keep(trace, samples)
+        if not (samples / "store.h5.gz").exists():
+            keep_store(samples)
 
 
 if __name__ == "__main__":

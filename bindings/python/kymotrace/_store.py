@@ -38,7 +38,9 @@ def _attribute(value: Any) -> object:
 def _described(profile: Any) -> dict[str, object]:
     """It may also be one of TheBundle's own objects."""
     is_cprofile = hasattr(profile, "prof_path")
-    columns = [(column.name, column.type is float) for column in fields(CProfileRecord if is_cprofile else ProfileRecord)]
+    columns = [
+        (column.name, column.type is float) for column in fields(CProfileRecord if is_cprofile else ProfileRecord)
+    ]
 
     def cell(value: Any, is_float: bool) -> object:
         if value is None or isinstance(value, str):
@@ -50,7 +52,9 @@ def _described(profile: Any) -> dict[str, object]:
         "path": str(profile.prof_path if is_cprofile else profile.csv_path),
         "about": getattr(profile, "about", {}),
         "kind": "cprofile" if is_cprofile else "tracy",
-        "rows": [{name: cell(getattr(row, name, None), is_float) for name, is_float in columns} for row in profile.records],
+        "rows": [
+            {name: cell(getattr(row, name, None), is_float) for name, is_float in columns} for row in profile.records
+        ],
     }
 
 

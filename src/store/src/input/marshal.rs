@@ -131,6 +131,7 @@ impl<'a> Parser<'a> {
                 let earlier = if kind == b'r' { &self.referred_to } else { &self.interned };
                 *earlier.get(index).ok_or("it refers to a value that it does not have")?
             }
+            b'c' => return Err("it holds code, as `python -m profile` leaves there; use cProfile".into()),
             _ => return Err(format!("it has a value of the type {:?}, which no profile has", char::from(kind))),
         };
         if let Some(slot) = slot {

@@ -44,15 +44,17 @@ impl<'a> Row<'a> {
         let (name, text) = (header.place(Column::Name).unwrap_or(0), header.place(Column::Text));
         // A spreadsheet pads all rows to the widest, and an editor may drop an empty zone text.
         cells.truncate(filled.max(width));
-        cells.extend((cells.len() + 1 == width && text == Some(width - 1)).then_some("".into()));
+        cells.extend((text == Some(width - 1)).then_some("".into()));
         let surplus = cells.len().checked_sub(width);
         let surplus = surplus.ok_or_else(|| format!("it has {} fields, and the header {width}", cells.len()))?;
         // A zone's text may hold separators too. Then the name ends where the numbers fall into their columns.
         let numbers = [Column::Line, Column::Start, Column::Duration].map(|column| header.place(column));
-        let fits =
-            |shift: &usize| numbers.iter().flatten().all(|place| cells[place + shift].trim().parse::<i64>().is_ok());
+        let is_number = |place: &usize, shift: &usize| cells[place + shift].trim().parse::<i64>().is_ok();
+        let is_call = |shift: &usize| numbers.iter().flatten().all(|place| is_number(place, shift));
+        let is_plot = |shift: &usize| header.place(Column::Start).is_some_and(|place| is_number(&place, shift));
+        let shift = || (0..=surplus).find(is_call).or_else(|| (0..=surplus).find(is_plot));
         let text = text.filter(|&text| text > name && surplus > 0);
-        let in_name = text.and_then(|_| (0..=surplus).find(fits)).unwrap_or(surplus);
+        let in_name = text.and_then(|_| shift()).unwrap_or(surplus);
         join(&mut cells, name, in_name, separator);
         join(&mut cells, text.unwrap_or(name), surplus - in_name, separator);
         let row = Self { header, cells };
