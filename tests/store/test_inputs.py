@@ -36,6 +36,7 @@ SAVED = {
     "no last line end": text().strip(),
     "empty rows": "\n" + text(end="\n\n,,,,,,,,,\n"),
     "a title": "Zones of the nightly run, by name\n\n" + text(),
+    "sums below": text() + "Total,,19,12000,100,4,,,,\n",
     "reordered": text([row[::-1] for row in ROWS]),
     "capitals": text([[title.upper() for title in ROWS[0]], *ROWS[1:]]),
     "quotes": text([[f'"{cell}"' for cell in row] for row in ROWS]),

@@ -35,6 +35,10 @@ struct Zones {
 
 impl Zones {
     fn add_zone(&mut self, row: &Row<'_>) -> Result<(), String> {
+        // The sums that a spreadsheet puts below. A zone has a file.
+        if row.text(Column::Name).eq_ignore_ascii_case("total") && row.lacks(Column::File) {
+            return Ok(());
+        }
         let (total_ns, counts) = (row.needed(Column::Total)?, row.needed(Column::Counts)?);
         self.summed.push(Zone {
             name: row.text(Column::Name).into(),

@@ -74,6 +74,11 @@ impl<'a> Row<'a> {
         self.header.place(column).map_or("", |place| self.cells[place].trim())
     }
 
+    /// Whether it has nothing in a column that the header has.
+    pub fn lacks(&self, column: Column) -> bool {
+        self.header.place(column).is_some() && self.text(column).is_empty()
+    }
+
     fn fault(&self, column: Column, kind: &str) -> String {
         let shown: String = self.text(column).chars().take(40).collect();
         format!("its {} is {shown:?}, which is not {kind}", column.title())
