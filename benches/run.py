@@ -11,6 +11,7 @@ from pathlib import Path
 
 from harness import (
     classify,
+    compare,
     comparison,
     dasf,
     inside,
@@ -47,6 +48,7 @@ GROUPS: dict[str, Callable[[Settings], Iterator[table.Row]]] = {
     "paraver": paraver.paraver,
     "classify": classify.classify,
     "store": store.store,
+    "compare": compare.compare,
 }
 MIN_EVENTS = 10_000
 
