@@ -15,6 +15,8 @@ DEMO_PACKAGES = $(BUILD_PACKAGES) libopenmpi-dev openmpi-bin
 TEST_PACKAGES = $(DEMO_PACKAGES) clang cmake g++ gfortran git hpcc lammps lammps-examples libblas3 libjemalloc2 \
 	libmpich-dev libomp-dev libopen-trace-format2-dev linux-perf mpich otf2-tools python3-dev python3-venv sqlite3 \
 	strace time util-linux valgrind
+# For what `kymo install` puts into share/.
+TEST_PACKAGES += environment-modules mandoc
 BENCH_PACKAGES = $(DEMO_PACKAGES) python3-dev $(shell cat benches/packages.txt)
 
 CARGO_TARGET_DIR ?= target
@@ -35,7 +37,7 @@ MPI_SETTINGS = OMPI_MCA_btl=self,vader OMPI_MCA_rmaps_base_oversubscribe=1 \
 # Or every test would compile pandas anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build install tree test-tree demo test conformance lint bench clean
+.PHONY: build install dist tree test-tree demo test conformance lint bench clean
 .NOTPARALLEL:
 
 build: build-packages
@@ -43,6 +45,13 @@ build: build-packages
 
 install: build
 	$(KYMO) install --prefix "$(DESTDIR)$(PREFIX)"
+
+# A tree that works wherever it is unpacked, on this system's glibc or a newer one.
+dist: build
+	rm -rf target/dist
+	name=$$($(KYMO) --version | tr ' ' -)-$$(uname -m) && $(KYMO) install --prefix target/dist/$$name && \
+		tar -C target/dist --owner=0 --group=0 -czf target/dist/$$name.tar.gz $$name
+	@ls target/dist/*.tar.gz
 
 tree: build
 	$(KYMO) install --prefix $(TREE)

@@ -1,6 +1,7 @@
 """The one executable carries its libraries: it installs them, or unpacks them where they can be preloaded."""
 
 import os
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -36,6 +37,30 @@ def test_the_installed_tree_works_wherever_it_is_moved():
     assert os.readlink(prefix / "lib/libkymo.so") == "libkymo.so.0"
     assert recorder_of(prefix / "bin/kymo") == prefix / "lib/libkymo.so.0"
     assert not Path(".cache").exists()
+
+
+def test_the_module_file_makes_a_moved_tree_ready_for_use():
+    kymo("install", "--prefix", "first")
+    Path("first").rename("moved")
+    commands = 'eval "$(modulecmd sh load "$PWD/moved/share/modulefiles/kymo")" && cc "$0" -lkymo && kymo run -o trace'
+    run("sh", "-c", f"{commands} ./a.out 10", PROGRAMS / "counts.c", status=7)
+    assert summary() == (True, 1, 10, 0)
+
+
+@pytest.mark.parametrize(("words", "offer"), [("co", "convert"), ("store a", "add"), ("run --sampl", "--sample")])
+def test_bash_completes_commands_and_flags(words, offer):
+    ask = 'COMP_WORDS=(kymo "$@"); COMP_CWORD=$#; _kymo kymo "${@: -1}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}"'
+    script = PREFIX / "share/bash-completion/completions/kymo"
+    assert offer in run("bash", "-c", f'. "$0"; {ask}', script, *words.split()).stdout.split()
+
+
+def test_every_command_has_a_man_page():
+    listing = kymo("--help").stdout.partition("Commands:\n")[2].partition("\n\n")[0]
+    commands = {line.split()[0] for line in listing.splitlines()} - {"help"}
+    pages = PREFIX / "share/man/man1"
+    assert {f"kymo-{command}.1" for command in commands} < {page.name for page in pages.iterdir()}
+    text = run("mandoc", "-T", "ascii", "-W", "error", pages / "kymo-store-add.1").stdout
+    assert "--replace" in re.sub(".\x08", "", text)
 
 
 def test_installing_again_does_not_harm_a_running_program():

@@ -10,12 +10,13 @@ use std::{env, fs};
 const PROBES: [&str; 7] = ["functions", "heap", "io", "mpi", "openmp", "process", "sampling"];
 
 /// Each is in the workspace, and is installed into this directory with `@VERSION@` filled in.
-const TEXTS: [(&str, &str); 7] = [
+const TEXTS: [(&str, &str); 8] = [
     ("include/kymo.h", "include"),
     ("include/kymo.hpp", "include"),
     ("bindings/fortran/kymo.F90", "include"),
     ("bindings/cmake/kymoConfig.cmake", "lib/cmake/kymo"),
     ("bindings/cmake/kymoConfigVersion.cmake", "lib/cmake/kymo"),
+    ("bindings/modulefiles/kymo", "share/modulefiles"),
     ("bindings/pkg-config/kymo.pc", "lib/pkgconfig"),
     ("bindings/pkg-config/kymo-static.pc", "lib/pkgconfig"),
 ];

@@ -4,9 +4,11 @@ mod carried;
 mod chop;
 mod classify;
 mod compare;
+mod doctor;
 mod histogram;
 mod idealise;
 mod input;
+mod manuals;
 mod pop;
 mod progress;
 mod reading;
@@ -53,6 +55,8 @@ enum Command {
     Store(store::Command),
     /// Say what got slower or faster
     Compare(compare::Arguments),
+    /// Say what works on this machine, and what to do about the rest
+    Doctor(doctor::Arguments),
 }
 
 /// Writes one line to stderr.
@@ -80,6 +84,7 @@ fn main() -> ExitCode {
         Command::Classify(arguments) => with_progress(|bar| classify::serve(arguments, bar)),
         Command::Store(command) => with_progress(|bar| store::serve(command, bar)),
         Command::Compare(arguments) => with_progress(|bar| compare::serve(arguments, bar)),
+        Command::Doctor(arguments) => with_progress(|bar| doctor::serve(arguments, bar)),
     };
     outcome.unwrap_or_else(|failure| {
         say(&failure.to_string());

@@ -13,8 +13,8 @@ use kymo_launch::{Request, compile, recover, remove, run};
 
 use self::flags::Flags;
 pub use self::words::with_values_joined;
-use crate::Failure;
 use crate::carried::PAYLOAD;
+use crate::{Failure, manuals};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -59,7 +59,7 @@ pub enum Command {
         #[arg(long)]
         missing_ok: bool,
     },
-    /// Lay out bin/, include/ and lib/
+    /// Lay out bin/, include/, lib/ and share/
     Install {
         /// Where to, such as ~/.local
         #[arg(long, value_name = "DIR")]
@@ -78,7 +78,7 @@ pub fn execute(command: Command) -> Result<ExitCode, Failure> {
         Command::Measurement(command) => return measurement::execute(command),
         Command::Recover { trace } => recover(&trace)?,
         Command::Remove { trace, missing_ok } => remove(&trace, missing_ok)?,
-        Command::Install { prefix } => PAYLOAD.install(&prefix)?,
+        Command::Install { prefix } => PAYLOAD.install(&prefix, &manuals::files()?)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -2,6 +2,7 @@
 
 mod compile;
 mod database;
+pub mod doctor;
 mod empty;
 mod offspring;
 mod open_mpi;

@@ -30,8 +30,9 @@ pub struct Payload {
 }
 
 impl Payload {
-    /// Installs the items and this executable. Each file is replaced by a rename, which running programs don't see.
-    pub fn install(&self, prefix: &Path) -> Result<()> {
+    /// Installs the items, `more` files by their paths, and this executable. Each file is replaced by a rename, which
+    /// running programs don't see.
+    pub fn install(&self, prefix: &Path, more: &[(String, Vec<u8>)]) -> Result<()> {
         let this = Path::new("/proc/self/exe");
         let executable = fs::read(this).about(this)?;
         // Until all is in place, an older `kymo` here turns to its cache.
@@ -39,6 +40,7 @@ impl Payload {
         for item in self.items {
             replace(&prefix.join(item.path), item.bytes)?;
         }
+        more.iter().try_for_each(|(path, bytes)| replace(&prefix.join(path), bytes))?;
         let link = prefix.join("lib/libkymo.so");
         let draft = Builder::new().make_in(prefix.join("lib"), |draft| symlink("libkymo.so.0", draft));
         draft.and_then(|draft| Ok(draft.persist(&link)?)).about(&link)?;
