@@ -9,7 +9,10 @@ from .loop import Loop
 from .settings import Settings, scratch
 from .table import Row, at_most, millions
 
-FORMATS = {"hdf5": "x.h5", "prv": "x.prv"}
+# Each with its targets: times the loop, and MiB.
+FORMATS = dict.fromkeys(["hdf5", "prv"], (10, 128)) | dict.fromkeys(
+    ["perfetto", "otf2", "parquet", "tau", "merged", "sqlite", "cubex"], (15, 256)
+)
 
 Run = tuple[Loop, Outcome]
 
@@ -21,11 +24,11 @@ def report(settings: Settings) -> Iterator[Row]:
 
 
 def convert(settings: Settings) -> Iterator[Row]:
-    for to in FORMATS:
+    for to, (times, mib) in FORMATS.items():
         for events in settings.sizes:
             runs = [_convert_once(settings, events, to) for _ in range(settings.repeats)]
-            yield _time_row(f"`kymo convert --to {to}`, {millions(events)} events", runs, 10)
-            yield at_most("Its peak memory", _peak_mib(runs), 128, "MiB")
+            yield _time_row(f"`kymo convert --to {to}`, {millions(events)} events", runs, times)
+            yield at_most("Its peak memory", _peak_mib(runs), mib, "MiB")
 
 
 def _report_once(settings: Settings, events: int) -> Run:
@@ -39,10 +42,10 @@ def _report_once(settings: Settings, events: int) -> Run:
 
 def _convert_once(settings: Settings, events: int, to: str) -> Run:
     with scratch() as directory:
-        output = directory / FORMATS[to]
+        output = directory / f"x.{to}"
         loop = traces.record(settings, directory / "trace", events)
         outcome = measure([settings.kymo, "convert", directory / "trace", "--to", to, "-o", output])
-        if not output.is_file() or output.stat().st_size == 0:
+        if not any(path.is_file() and path.stat().st_size for path in [output, *output.rglob("*")]):
             raise Failure(f"kymo convert --to {to} wrote nothing")
     return loop, outcome
 

@@ -4,6 +4,9 @@ import gzip
 import json
 from pathlib import Path
 
+import pytest
+
+from exports.readers import SUMS, cubex, export, reported
 from support import tau
 from support.harness import ROOT, kymo
 
@@ -36,3 +39,14 @@ def test_the_merged_file():
     kymo("convert", ROOT / "tests/samples/v1/mpi", "--to", "merged", "-o", "out.xml")
     for thread in tau.merged(Path("out.xml").read_bytes()).values():
         assert_adds_up(thread)
+
+
+def test_the_reader_of_cube_files_takes_the_example():
+    assert sum(sum(calls) for calls, _ in cubex(DATA / "tau/minimal.cubex").values()) > 0
+
+
+@pytest.mark.parametrize("kind", ["perfetto", "otf2", "parquet", "sqlite", "cubex"])
+@pytest.mark.parametrize("name", ["hybrid", "collectives", "ring_nonblocking"])
+def test_exports_of_extrae_traces(name, kind):
+    trace = DATA / f"paraver/{name}.prv.gz"
+    assert SUMS[kind](export(trace, kind)) == reported(trace)

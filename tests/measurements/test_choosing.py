@@ -57,7 +57,7 @@ def test_a_flag_alone_does_not_take_the_program():
     ("flags", "variables", "said"),
     [
         ("--cuda", {}, "`cuda = true` is not supported; instead, "),
-        ("--trace", {}, "`trace = otf2` is not supported; instead, use `msgpack`"),
+        ("--trace slog2", {}, "`trace = slog2` is not supported; instead, use `otf2`"),
         ("-m baseline --mpi", {}, "`mpi = true` conflicts with `baseline = true`"),
         ("--window 1..2", {}, "the nearest is `--time-window`"),
         ("--openmp gomp env", {}, "`ignore`, `opari` or `ompt`"),

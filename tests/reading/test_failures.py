@@ -13,7 +13,13 @@ import pytest
 from support.harness import KYMO, TIMEOUT, environment, kymo, run
 
 OUTPUTS = {"hdf5": "out.h5", "prv": "out.prv", "chrome": "out.json", "csv": "out", "dasf": "out.msgpack"}
+OUTPUTS |= {"perfetto": "out.pftrace", "otf2": "out", "parquet": "out", "sqlite": "out.db", "cubex": "out.cubex"}
 each_format = pytest.mark.parametrize(("kind", "output"), OUTPUTS.items())
+
+
+def record_much(script):
+    """Its profile is large too."""
+    script(["loop", "20000", *(word for n in range(2000) for word in ("begin", f"r{n}", "end", f"r{n}"))])
 
 
 def contents():
@@ -28,27 +34,28 @@ def start(*arguments, **options):
 @pytest.mark.parametrize("exists", [False, True])
 def test_a_file_size_limit(script, kind, output, exists):
     script("loop 1", trace="small")
-    script("loop 20000")
+    record_much(script)
     if exists:
         kymo("convert", "small", "--to", kind, "-o", output)
     before = contents()
 
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+        # Paraver's scratch file must still fit.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << (20 if kind == "prv" else 16),) * 2)
 
     [line] = kymo("convert", "trace", "--to", kind, "-o", output, status=1, preexec_fn=limit).stderr.splitlines()
-    assert line.startswith("kymo: out") and "File too large" in line
+    assert line.startswith("kymo: out") and ("disk I/O error" if kind == "sqlite" else "too large") in line
     assert contents() == before
 
 
 @each_format
 def test_a_full_disk(script, kind, output):
-    script("loop 20000")
+    record_much(script)
     Path("disk").mkdir()
-    commands = 'mount -t tmpfs -o size=512k none disk && ! "$0" convert trace --to "$1" -o "disk/$2" && ls -A disk'
+    commands = 'mount -t tmpfs -o size=64k none disk && ! "$0" convert trace --to "$1" -o "disk/$2" && ls -A disk'
     done = run("unshare", "-Urm", "sh", "-c", commands, KYMO, kind, output)
     [line] = done.stderr.splitlines()
-    assert line.startswith("kymo: disk/out") and "No space left on device" in line
+    assert line.startswith("kymo: disk/out") and ("is full" if kind == "sqlite" else "No space left") in line
     assert done.stdout == ""
 
 

@@ -168,7 +168,10 @@ def test_a_kill_at_any_moment_counts_each_event_once():
 def test_commands_that_need_a_timeline_say_so(script):
     script("loop 1", env=PROFILE_ONLY)
     others = [["chop", "--from", "0", "-o", "out"], ["idealise", "-o", "out"], ["histogram"], ["pop"]]
-    conversions = [["convert", "--to", name, "-o", "out"] for name in ["hdf5", "csv", "prv", "chrome", "dasf"]]
+    conversions = [
+        ["convert", "--to", name, "-o", "out"]
+        for name in ["hdf5", "csv", "prv", "chrome", "dasf", "perfetto", "otf2", "parquet"]
+    ]
     for command in [["dump"], ["report", "--openmp"], *others, *conversions]:
         assert "no timeline" in kymo(*command, "trace", status=1).stderr
     assert not Path("out").exists()

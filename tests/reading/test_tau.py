@@ -96,7 +96,5 @@ def test_files_of_another_run_are_not_mixed_in(script):
 def test_a_format_that_is_not_built_or_not_named_is_refused(script):
     script("loop 1", env={"KYMO_PROFILE": "none"})
     assert "--to" in kymo("convert", "trace", "-o", "out", status=1).stderr
-    for name, nearest in {"otf2": "prv", "cubex": "tau", "sqlite": "merged"}.items():
-        message = kymo("convert", "trace", "--to", name, "-o", "out", status=1).stderr
-        assert name in message and f"--to {nearest}" in message
+    assert "--to otf2" in kymo("convert", "trace", "--to", "slog2", "-o", "out", status=1).stderr
     assert not Path("out").exists()

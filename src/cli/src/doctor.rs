@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kymo_analysis::words::one_line;
+use kymo_export::otf2;
 use kymo_launch::doctor::{Check, checks};
 use serde_json::json;
 
@@ -29,6 +30,8 @@ pub fn serve(arguments: Arguments, bar: &Arc<Bar>) -> Result<(), Failure> {
     let mut checks = checks();
     let advice = "for `store` and `convert --to hdf5`, load or install the HDF5 that kymo was built with";
     checks.push(Check::new("HDF5", carried::hdf5_plugin().map(|_| String::new()), advice));
+    let advice = "for `convert --to otf2`, load or install OTF2 3; on Debian it is libopen-trace-format2-10";
+    checks.push(Check::new("OTF2", otf2::find_library().map(|()| String::new()), advice));
     let mut result = Vec::new();
     if arguments.json {
         let entry = |Check { subject, outcome, advice, .. }: &Check| {

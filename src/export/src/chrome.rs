@@ -4,14 +4,14 @@ use std::path::Path;
 
 use kymo_trace::arguments::label;
 use kymo_trace::messages::{self, Matcher, Message};
-use kymo_trace::{Closing, Consumer, Event, Id, Name, NameId, Phase, Process, Result, Thread, Trace, What};
+use kymo_trace::{Closing, Consumer, Event, Id, Name, NameId, Phase, Result, Thread, Trace, What};
 use serde_json::{Map, Value, json};
 
 use crate::draft::Drafts;
 use crate::dump::amounts;
-use crate::json;
 use crate::output::Output;
 use crate::text::{Piece, put};
+use crate::{json, labels};
 
 /// The format's times are microseconds. This is given nanoseconds.
 struct Microseconds(i64);
@@ -35,7 +35,7 @@ pub fn write(trace: &Trace, path: &Path) -> Result<()> {
     let mut output = Output::to_file(drafts.add(path)?.0, path)?;
     put!(&mut output.block, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     for (number, process) in trace.processes.iter().enumerate() {
-        let label = json::string(&process_label(trace, process));
+        let label = json::string(&labels::process(trace, process));
         put!(&mut output.block, if number == 0 { "\n" } else { ",\n" }, r#"{"name":"process_name","ph":"M","pid":"#);
         put!(&mut output.block, process.task, r#","tid":0,"args":{"name":"#, label.as_str(), "}}");
         output.pass_on()?;
@@ -53,12 +53,6 @@ pub fn write(trace: &Trace, path: &Path) -> Result<()> {
     put!(&mut output.block, "\n]}\n");
     output.finish()?;
     drafts.commit()
-}
-
-fn process_label(trace: &Trace, process: &Process) -> String {
-    let (task, program) = (trace.describe_task(process.task), process.command.first());
-    let described = || program.map_or(task.clone(), |program| format!("{task} ({program} on {})", process.host));
-    process.identity.name().unwrap_or_else(described)
 }
 
 fn name_keys(name: &Name) -> String {
@@ -205,9 +199,7 @@ impl Consumer for Writer<'_> {
     const WANTS_ARGUMENTS: bool = true;
 
     fn enter(&mut self, thread: &Thread) -> Result<Tracks> {
-        let identity = &self.trace.thread_identities[thread.index];
-        let kernel_id = if identity.given.is_none() { format!(" (tid {})", thread.tid) } else { String::new() };
-        let label = identity.name().unwrap_or_else(|| format!("thread {}{kernel_id}", thread.number));
+        let label = labels::thread(self.trace, thread);
         Ok(Tracks {
             thread: *thread,
             own: self.new_track(thread.task, thread.number, &label),

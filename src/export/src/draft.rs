@@ -3,11 +3,14 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File, Permissions};
+use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kymo_trace::{At, Error, Result, Trace};
+
+const PREFIX: &str = ".kymo-draft-";
 
 /// Every draft, and every directory made for drafts, that is not yet committed.
 static UNFINISHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
@@ -16,15 +19,24 @@ fn unfinished() -> MutexGuard<'static, BTreeSet<PathBuf>> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+fn is_draft(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+}
+
 fn remove(path: &Path) {
-    let _ = fs::remove_file(path).or_else(|_| fs::remove_dir(path));
+    if fs::remove_file(path).or_else(|_| fs::remove_dir(path)).is_err() && is_draft(path) {
+        // At an interruption, a library may still be adding files to its workspace.
+        let is_refilled = || fs::remove_dir_all(path).is_err_and(|error| error.kind() == ErrorKind::DirectoryNotEmpty);
+        (0..16).all(|_| is_refilled());
+    }
 }
 
 /// Removes all that is unfinished, and lets nothing more be started or committed until `end` has ended the process.
 pub fn abandon_all(end: impl FnOnce()) {
     let unfinished = unfinished();
     let (directories, files): (Vec<_>, Vec<_>) = unfinished.iter().partition(|path| path.is_dir());
-    files.into_iter().chain(directories).for_each(|path| remove(path));
+    let (workspaces, made): (Vec<_>, Vec<_>) = directories.into_iter().rev().partition(|path| is_draft(path));
+    files.into_iter().chain(workspaces).chain(made).for_each(|path| remove(path));
     end();
 }
 
@@ -51,24 +63,64 @@ pub struct Drafts<'a> {
     inputs: OnceCell<HashSet<PathBuf>>,
     /// Each with its final path.
     files: Vec<(Provisional, PathBuf)>,
-    directory: Option<Provisional>,
+    /// Those paths as they were given.
+    named: HashSet<PathBuf>,
+    workspaces: Vec<Provisional>,
+    /// The innermost first, which is the order in which they can be removed.
+    directories: Vec<Provisional>,
 }
 
 impl<'a> Drafts<'a> {
     pub fn new(trace: &'a Trace) -> Self {
-        Self { trace, inputs: OnceCell::new(), files: Vec::new(), directory: None }
+        let (inputs, files, named, workspaces, directories) = Default::default();
+        Self { trace, inputs, files, named, workspaces, directories }
     }
 
     /// For files in `directory`, which is made if need be.
     pub fn in_directory(trace: &'a Trace, directory: &Path) -> Result<Self> {
         let mut drafts = Self::new(trace);
+        drafts.add_directory(directory).map(|()| drafts)
+    }
+
+    pub fn add_directory(&mut self, directory: &Path) -> Result<()> {
         if !directory.is_dir() {
             let mut unfinished = unfinished();
             fs::create_dir(directory).at(directory)?;
             unfinished.insert(directory.into());
-            drafts.directory = Some(Provisional(directory.into()));
+            self.directories.insert(0, Provisional(directory.into()));
         }
-        Ok(drafts)
+        Ok(())
+    }
+
+    /// A directory in `directory` for a library that names its files itself. It goes with all that is left in it.
+    pub fn add_workspace(&mut self, directory: &Path) -> Result<PathBuf> {
+        let mut unfinished = unfinished();
+        let made = tempfile::Builder::new().prefix(PREFIX).tempdir_in(directory);
+        let workspace = made.map_err(|error| error.kind()).at(directory)?.keep();
+        unfinished.insert(workspace.clone());
+        self.workspaces.push(Provisional(workspace.clone()));
+        Ok(workspace)
+    }
+
+    /// Takes `made`, a finished file in a workspace, as the one that is to become `path`.
+    pub fn adopt(&mut self, made: &Path, path: &Path) -> Result<()> {
+        let (file, temporary) = self.add(path)?;
+        fs::set_permissions(made, file.metadata().at(path)?.permissions()).at(path)?;
+        let _not_abandoned = unfinished();
+        fs::rename(made, temporary).at(path)
+    }
+
+    /// Readers take all files of `directory` that pass `is_part` for one run, so all of them must be replaced.
+    pub fn refuse_leftovers(&self, directory: &Path, is_part: impl Fn(&str) -> bool) -> Result<()> {
+        for entry in directory.read_dir().at(directory)? {
+            let entry = entry.at(directory)?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if is_part(&name) && !self.named.contains(&entry.path()) {
+                let cause = format!("it has {name} of another run, which would be read as a part of this one");
+                return Err(Error::new(directory, cause));
+            }
+        }
+        Ok(())
     }
 
     /// Starts the file that is to become `path`, and gives its temporary path too.
@@ -85,11 +137,12 @@ impl<'a> Drafts<'a> {
         let permissions = existing.map_or(Permissions::from_mode(0o666), |existing| existing.permissions());
         let directory = target.parent().unwrap_or(Path::new(""));
         let mut unfinished = unfinished();
-        let draft = tempfile::Builder::new().prefix(".kymo-draft-").permissions(permissions).tempfile_in(directory);
+        let draft = tempfile::Builder::new().prefix(PREFIX).permissions(permissions).tempfile_in(directory);
         // The library's message would name the temporary file.
         let (file, temporary) = draft.map_err(|error| error.kind()).at(path)?.keep().at(path)?;
         unfinished.insert(temporary.clone());
         self.files.push((Provisional(temporary.clone()), target));
+        self.named.insert(path.into());
         Ok((file, temporary))
     }
 
@@ -98,7 +151,7 @@ impl<'a> Drafts<'a> {
         for (draft, target) in &self.files {
             fs::rename(&draft.0, target).at(target)?;
         }
-        for own in self.files.iter().map(|(draft, _)| draft).chain(&self.directory) {
+        for own in self.files.iter().map(|(draft, _)| draft).chain(&self.directories) {
             unfinished.remove(&own.0);
         }
         Ok(())

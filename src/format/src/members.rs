@@ -30,6 +30,17 @@ impl Members {
         })
     }
 
+    /// The rank in the communicator of the member that has `world_rank`.
+    pub fn position(&self, world_rank: i32) -> Option<u32> {
+        let mut before = 0u32;
+        self.0.iter().find_map(|&(first, stride, count)| {
+            let step = world_rank.wrapping_sub(first).checked_div(stride).unwrap_or(0) as u32;
+            let found = (step < count && nth(first, stride, step) == world_rank).then(|| before.wrapping_add(step));
+            before = before.wrapping_add(count);
+            found
+        })
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = i32> {
         self.0.iter().flat_map(|&(first, stride, count)| (0..count).map(move |step| nth(first, stride, step)))
     }

@@ -10,17 +10,12 @@ const OWN_REGIONS: Support = Refused("mark regions with kymo_begin and kymo_end"
 const THREADSPOTTER: Support = Refused("run ThreadSpotter itself, or `perf mem record`");
 const DEVICE: Support = Refused("record the device's times with kymo_complete");
 
-const PROFILES: Kind = Kind::Choice(&[
-    ("tau", Works),
-    ("merged", Works),
-    ("cubex", Refused("use `tau`")),
-    ("sqlite", Refused("use `merged`")),
-    ("none", Works),
-]);
+const PROFILES: Kind =
+    Kind::Choice(&[("tau", Works), ("merged", Works), ("cubex", Works), ("sqlite", Works), ("none", Works)]);
 const TRACES: Kind = Kind::Choice(&[
     ("msgpack", Works),
-    ("slog2", Refused("use `msgpack`, and convert it to `chrome` or `prv`")),
-    ("otf2", Refused("use `msgpack`, and convert it to `prv`")),
+    ("slog2", Refused("use `otf2`, or convert `msgpack` to `perfetto`")),
+    ("otf2", Works),
     ("none", Works),
 ]);
 const RESOLUTIONS: Kind = Kind::Choice(&[("file", Works), ("function", Works), ("line", Works)]);
@@ -67,7 +62,7 @@ pub static ATTRIBUTES: &[Attribute] = &[
     Attribute::new("profile", PROFILES, "tau", "The format of the profile that `kymo convert` writes")
         .bare("tau")
         .in_baseline("tau"),
-    Attribute::new("trace", TRACES, "msgpack", "The format of the timeline. With `none` only a profile is kept")
+    Attribute::new("trace", TRACES, "msgpack", "The timeline's format for `kymo convert`. `none` keeps only a profile")
         .bare("otf2")
         .in_baseline("none"),
     switch("sample", "true", "Take samples of where the program is").in_baseline("false"),

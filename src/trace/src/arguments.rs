@@ -76,7 +76,7 @@ impl Arguments {
         Self::packing(pairs)
     }
 
-    pub(crate) fn of<'a>(pairs: impl Iterator<Item = (&'a str, Value)>) -> Option<Self> {
+    pub fn of<'a>(pairs: impl Iterator<Item = (&'a str, Value)>) -> Option<Self> {
         Some(Self::packing(pairs)).filter(|own| own.packed() != EMPTY_MAP)
     }
 

@@ -155,9 +155,18 @@ fn is_still_awaited(trace: &Trace, send: &End, receive: &End) -> bool {
 
 /// Calls `each` for every message whose two ends the matchers have, channel by channel.
 pub fn pair(trace: &Trace, matchers: Vec<Matcher<'_>>, mut each: impl FnMut(Message) -> Result<()>) -> Result<Tally> {
+    pair_with_communicators(trace, matchers, |message, _| each(message))
+}
+
+/// The same, with the index of each message's communicator if that is known.
+pub fn pair_with_communicators(
+    trace: &Trace,
+    matchers: Vec<Matcher<'_>>,
+    mut each: impl FnMut(Message, Option<u32>) -> Result<()>,
+) -> Result<Tally> {
     // A `.prv`'s messages are paired already, and have no communicator to pair them by.
     if let Some(records) = trace.paraver() {
-        records.messages().try_for_each(|message| each(message?.0))?;
+        records.messages().try_for_each(|message| each(message?.0, None))?;
         return Ok(Tally { matched: records.message_count(), ..Tally::default() });
     }
     let mut tally = Tally { unmatched: matchers.iter().map(|matcher| matcher.unmatched).sum(), ..Tally::default() };
@@ -171,11 +180,11 @@ pub fn pair(trace: &Trace, matchers: Vec<Matcher<'_>>, mut each: impl FnMut(Mess
             [Some([.., PAUSED]) | None, Some([.., PAUSED]) | None] => {}
             [Some([.., PAUSED]), _] | [_, Some([.., PAUSED])] => tally.half_paused += 1,
             [None, _] | [_, None] => tally.unmatched += 1,
-            [Some([_, tag, logical_send, _, sender, physical_send, bytes]), Some(receive)] => {
+            [Some([_, envelope, logical_send, _, sender, physical_send, bytes]), Some(receive)] => {
                 let [_, _, logical_receive, _, receiver, physical_receive, _] = receive;
-                let (sender, receiver, tag) = (sender as usize, receiver as usize, tag as i32);
+                let (sender, receiver, tag) = (sender as usize, receiver as usize, envelope as i32);
                 tally.matched += 1;
-                each(Message {
+                let message = Message {
                     sender,
                     receiver,
                     logical_send,
@@ -184,7 +193,8 @@ pub fn pair(trace: &Trace, matchers: Vec<Matcher<'_>>, mut each: impl FnMut(Mess
                     physical_receive,
                     bytes,
                     tag,
-                })?;
+                };
+                each(message, Some((envelope >> 32) as u32))?;
             }
         }
         if step.is_multiple_of(1 << 16) {

@@ -264,6 +264,13 @@ pub struct Process {
     pub memory: Option<Memory>,
 }
 
+impl Process {
+    /// A call in a pause or a gap leaves no trace, so later ones can't be counted.
+    pub fn sees_all_until(&self) -> u64 {
+        self.pauses.first().map_or(u64::MAX, |pause| pause.start).min(self.first_gap.unwrap_or(u64::MAX))
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Thread {
     /// Its place in [`Trace::threads`].

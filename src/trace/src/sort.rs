@@ -71,7 +71,7 @@ impl<const N: usize, const KEY: usize> Sorter<N, KEY> {
     }
 
     /// For rows that are kept long, beside those of many other sorters: only a few stay in memory.
-    pub(crate) fn shelve(mut self) -> Result<Sorted<N, KEY>> {
+    pub fn shelve(mut self) -> Result<Sorted<N, KEY>> {
         if self.rows.len() > SHELVED_ROWS {
             self.spill()?;
         }

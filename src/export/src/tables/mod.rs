@@ -1,9 +1,11 @@
-//! A trace as tables, for HDF5 and for CSV. Tasks and threads count from 1, as in Paraver.
+//! A trace as tables, for HDF5, CSV and Parquet. Tasks and threads count from 1, as in Paraver.
 
 mod arguments;
 mod catalogue;
 pub mod csv;
 pub mod hdf5;
+mod packed;
+pub mod parquet;
 mod rows;
 mod samples;
 mod schema;

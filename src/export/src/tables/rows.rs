@@ -1,4 +1,5 @@
 //! Fills the tables from a trace. Rows come thread by thread, and messages in the order in which they left.
+//! For a store that splits, messages come thread by thread too.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -6,20 +7,23 @@ use std::ops::Range;
 use kymo_trace::arguments::Arguments;
 use kymo_trace::messages::{Chronology, Matcher, Message};
 use kymo_trace::paraver::{Coding, Deriver, Entries, Labels, Layout, Object, Place, Records, Sink, State, States};
+use kymo_trace::sort::Sorter;
 use kymo_trace::{Consumer, Event, Id, NameId, Phase, Result, Scope, Thread, Trace, What};
 
 use super::arguments::ArgumentRows;
 use super::schema::Cell::{self, Float, Int32, Int64, Letter};
 use super::schema::{Store, TABLES, Table, large, small};
 use super::{catalogue, samples};
+use crate::sorting::{for_each_row, halves, join};
 
 pub fn fill(trace: &Trace, layout: &Layout, store: &mut impl Store) -> Result<()> {
     let store = RefCell::new(store);
     let labels = match trace.paraver() {
         Some(records) => {
             // Its instants, counters and arguments are all rows of `event`, and are not repeated.
-            trace.read(&mut (Copier { records, store: &store }, Filler::<_, false>::new(layout, &store)))?;
-            copy_messages(records, *store.borrow_mut())?;
+            let both = (Copier { records, store: &store }, Filler::<_, false>::new(layout, &store));
+            trace.read(&mut (Turner(&store), both))?;
+            add_messages(trace, *store.borrow_mut(), records.messages(), |thread| records.objects[thread])?;
             records.labels.clone()
         }
         None => derive(trace, layout, &store)?,
@@ -108,32 +112,73 @@ impl<'a, S: Store> Consumer for Copier<'a, '_, S> {
     }
 }
 
-fn copy_messages(records: &Records, store: &mut impl Store) -> Result<()> {
-    records.messages().try_for_each(|message| {
-        let (message, cpus) = message?;
-        add_message(
-            store,
-            [(records.objects[message.sender], cpus[0]), (records.objects[message.receiver], cpus[1])],
-            message,
-        )
-    })
+/// Each message comes with the CPUs of its two ends.
+fn add_messages<S: Store>(
+    trace: &Trace,
+    store: &mut S,
+    mut messages: impl Iterator<Item = Result<(Message, [u32; 2])>>,
+    object: impl Fn(usize) -> Object,
+) -> Result<()> {
+    let mut add = |(message, [from, to]): (Message, [u32; 2])| {
+        store.turn_to(trace.threads[message.sender].task + 1)?;
+        add_message(store, [(object(message.sender), from), (object(message.receiver), to)], message)
+    };
+    if !S::SPLITS {
+        return messages.try_for_each(|message| add(message?));
+    }
+    let mut sorter = Sorter::<8, 1>::new(trace);
+    for message in messages {
+        let (message @ Message { sender, receiver, bytes, tag, .. }, cpus) = message?;
+        let [a, b, c, d] = message.times();
+        sorter.push([sender as u64, join([receiver as u32, tag as u32]), join(cpus), bytes, a, b, c, d])?;
+    }
+    for_each_row(
+        sorter,
+        |[sender, target, cpus, bytes, logical_send, physical_send, logical_receive, physical_receive]| {
+            let [receiver, tag] = halves(target);
+            let (sender, receiver, tag) = (sender as usize, receiver as usize, tag as i32);
+            let message = Message {
+                sender,
+                receiver,
+                logical_send,
+                physical_send,
+                logical_receive,
+                physical_receive,
+                bytes,
+                tag,
+            };
+            add((message, halves(cpus)))
+        },
+    )
+}
+
+/// Tells the store whose rows follow, so it must be the first of the consumers.
+struct Turner<'a, 'b, S>(&'a RefCell<&'b mut S>);
+
+impl<S: Store> Consumer for Turner<'_, '_, S> {
+    type State = ();
+    const WANTS_MESSAGES: bool = false;
+
+    fn enter(&mut self, thread: &Thread) -> Result<()> {
+        self.0.borrow_mut().turn_to(thread.task + 1)
+    }
+
+    fn batch(&mut self, (): &mut (), _: &[Event]) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// All rows of any other trace, in one reading.
 fn derive<S: Store>(trace: &Trace, layout: &Layout, store: &RefCell<&mut S>) -> Result<Labels> {
     let coding = Coding::of(trace);
     let deriver = Deriver::new(&coding, Derived { layout, store });
-    let mut all = ((deriver, Filler::<_, true>::new(layout, store)), Matcher::new(trace));
+    let mut all = (Turner(store), ((deriver, Filler::<_, true>::new(layout, store)), Matcher::new(trace)));
     trace.read(&mut all)?;
-    let ((deriver, _), matcher) = all;
-    for message in Chronology::of(trace, vec![matcher])?.messages() {
-        let message = message?;
-        add_message(
-            *store.borrow_mut(),
-            [message.sender, message.receiver].map(|thread| deriver.sink.owner(thread)),
-            message,
-        )?;
-    }
+    let (_, ((deriver, _), matcher)) = all;
+    let with_cpus = |message: Message| (message, [message.sender, message.receiver].map(|end| layout.places[end].cpu));
+    let chronology = Chronology::of(trace, vec![matcher])?;
+    let messages = chronology.messages().map(|message| message.map(with_cpus));
+    add_messages(trace, *store.borrow_mut(), messages, |thread| deriver.sink.owner(thread).0)?;
     Ok(Labels::derived(coding.event_types(&deriver.usage), layout))
 }
 
@@ -223,6 +268,11 @@ impl<S: Store, const ALL: bool> Consumer for Filler<'_, '_, S, ALL> {
                 What::End(name, _) => {
                     let (start, at_start) = open.pop().unwrap_or((time, None));
                     self.add(Table::Region, region(name, open.len(), start, time), [&at_start, arguments])?;
+                }
+                What::Repeated(calls) if ALL => {
+                    if let Some((_, at_start @ None)) = open.last_mut() {
+                        *at_start = Arguments::of([("calls", calls.into())].into_iter());
+                    }
                 }
                 What::Overlap { name, duration, .. } => {
                     self.add(Table::Region, region(name, open.len(), time, time + duration), own)?;

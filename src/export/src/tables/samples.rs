@@ -3,23 +3,36 @@
 use kymo_analysis::samples::Place;
 use kymo_trace::paraver::Layout;
 use kymo_trace::samples::{Sample, SampledThread};
+use kymo_trace::sort::Sorter;
 use kymo_trace::{Result, Trace};
 
-use super::schema::Cell::{Int32, Text};
+use super::schema::Cell::Text;
 use super::schema::{Store, Table, large, small};
+use crate::sorting::{for_each_row, halves, join};
 
-pub fn fill(trace: &Trace, layout: &Layout, store: &mut impl Store) -> Result<()> {
-    let mut first_stack = 0;
+/// A sample's task, its place in [`kymo_trace::samples::Samples::threads`], time, weight, stack, and event and region.
+type Row = [u64; 6];
+
+#[rustfmt::skip]
+fn add_sample(trace: &Trace, layout: &Layout, store: &mut impl Store, row: Row) -> Result<()> {
+    let [task, thread, time, weight, stack, rest] = row;
+    let (SampledThread { thread, pid, tid, .. }, [event, region]) = (trace.samples.threads[thread as usize], halves(rest));
+    store.turn_to(task as u32)?;
+    store.row(Table::Sample, [
+        small(task as u32), small(thread.map_or(0, |thread| layout.places[thread].thread)), small(pid), small(tid),
+        large(time), large(weight), large(stack), small(event), small(region),
+    ])
+}
+
+pub fn fill<S: Store>(trace: &Trace, layout: &Layout, store: &mut S) -> Result<()> {
+    let (mut first_stack, mut by_task) = (0, Sorter::<6, 1>::new(trace));
     trace.read_samples(|batch| {
         for &Sample { time, weight, thread, event, stack, region, .. } in &batch.samples {
-            let SampledThread { process, thread, pid, tid } = trace.samples.threads[thread as usize];
+            let process = trace.samples.threads[thread as usize].process;
             let task = process.map_or(0, |process| trace.processes[process].task + 1);
-            #[rustfmt::skip]
-            store.row(Table::Sample, [
-                small(task), small(thread.map_or(0, |thread| layout.places[thread].thread)), small(pid), small(tid),
-                large(time), large(weight), large(first_stack + u64::from(stack)),
-                small(event), region.map_or(Int32(-1), small),
-            ])?;
+            let rest = join([event, region.unwrap_or(-1i32 as u32)]);
+            let row = [task.into(), thread.into(), time, weight, first_stack + u64::from(stack), rest];
+            if S::SPLITS { by_task.push(row)? } else { add_sample(trace, layout, store, row)? }
         }
         for stack in 0..batch.stack_count() {
             for (depth, &frame) in (0..).zip(batch.stack(stack)) {
@@ -29,6 +42,7 @@ pub fn fill(trace: &Trace, layout: &Layout, store: &mut impl Store) -> Result<()
         first_stack += u64::from(batch.stack_count());
         Ok(())
     })?;
+    for_each_row(by_task, |row| add_sample(trace, layout, store, row))?;
     for frame in &trace.samples.frames {
         let Place { function, file, line, module } = Place::of(frame);
         store.row(

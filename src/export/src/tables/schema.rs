@@ -68,5 +68,13 @@ tables! {
 
 /// Stores rows, whose cells follow their table's columns.
 pub trait Store {
+    /// Whether each process's rows of a table must come together.
+    const SPLITS: bool = false;
+
+    /// If the store splits: the rows that follow are of this task, from 1, or with 0 of none.
+    fn turn_to(&mut self, _task: u32) -> Result<()> {
+        Ok(())
+    }
+
     fn row<const N: usize>(&mut self, table: Table, cells: [Cell<'_>; N]) -> Result<()>;
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use kymo_trace::{Result, Trace};
 
 use super::metadata::{Metadata, timestamp, xml};
+use super::timers::numbers;
 use super::{Options, for_each_sheet};
 use crate::draft::Drafts;
 use crate::output::Output;
@@ -38,7 +39,7 @@ pub fn write_merged(trace: &Trace, path: &Path, options: Options) -> Result<()> 
     // The definitions come first, and the threads are too many to keep: so they are summed twice.
     let (mut timers, mut events) = (Definitions::default(), Definitions::default());
     for_each_sheet(trace, options, |_, sheet| {
-        sheet.timers.into_iter().for_each(|timer| _ = timers.id(timer.name, timer.group));
+        sheet.timers.into_iter().for_each(|timer| _ = timers.id(timer.name(), timer.group));
         sheet.user_events.into_iter().for_each(|event| _ = events.id(event.name, String::new()));
         Ok(())
     })?;
@@ -55,7 +56,7 @@ pub fn write_merged(trace: &Trace, path: &Path, options: Options) -> Result<()> 
     let mut metadata = Metadata::of(trace);
     for_each_sheet(trace, options, |process, sheet| {
         let (node, thread, ended) = (process.task, sheet.thread, timestamp(trace, process.end));
-        let (id, metadata) = (format!("{node}.0.{thread}.{}", process.pid), metadata.take(process, &sheet));
+        let (id, metadata) = (format!("{node}.0.{thread}.{}", process.pid), metadata.element(process, &sheet));
         let _ = writeln!(
             out.block,
             "<profile_xml>\n<thread id=\"{id}\" node=\"{node}\" context=\"0\" thread=\"{thread}\">\n{metadata}\n\
@@ -63,11 +64,11 @@ pub fn write_merged(trace: &Trace, path: &Path, options: Options) -> Result<()> 
             <profile thread=\"{id}\">\n<timestamp>{ended}</timestamp>\n<interval_data metrics=\"0 \">"
         );
         for timer in sheet.timers {
-            let _ = writeln!(out.block, "{} {} ", timers.id(timer.name, timer.group), timer.numbers);
+            let _ = writeln!(out.block, "{} {} ", timers.id(timer.name(), timer.group), numbers(timer.figures));
         }
         out.block.extend(b"</interval_data>\n<atomic_data>\n");
         for event in sheet.user_events {
-            let _ = writeln!(out.block, "{} {}", events.id(event.name, String::new()), event.numbers);
+            let _ = writeln!(out.block, "{} {}", events.id(event.name.clone(), String::new()), event.numbers());
         }
         out.block.extend(b"</atomic_data>\n</profile>\n</profile_xml>\n");
         out.pass_on()

@@ -1,10 +1,10 @@
-//! What a profile says of its run, as the XML that both of TAU's formats use.
+//! What a profile says of its run, as the XML of TAU's files or as rows.
 
-use kymo_analysis::words::one_line;
 use kymo_trace::{Process, Trace};
 
 use super::timers::Sheet;
 use crate::info::setting_text;
+use crate::labels;
 
 type Attribute = (String, String);
 
@@ -17,15 +17,7 @@ pub struct Metadata<'a> {
 
 /// Text for an element, on one line. Hatchet would take a `#` for the end of its column names.
 pub fn xml(text: &str) -> String {
-    let letter = |letter: char| match letter {
-        '&' => "&amp;".into(),
-        '<' => "&lt;".into(),
-        '>' => "&gt;".into(),
-        '#' => "&#35;".into(),
-        '\u{fffe}' | '\u{ffff}' => letter.escape_default().to_string(),
-        _ => letter.to_string(),
-    };
-    one_line(text).chars().map(letter).collect()
+    labels::xml(text).replace('#', "&#35;")
 }
 
 /// In microseconds since 1970.
@@ -61,21 +53,25 @@ impl<'a> Metadata<'a> {
         Self { trace, shared: of_each.reduce(common).unwrap_or_default(), is_first: true }
     }
 
-    /// The `metadata` element of the next thread.
-    pub fn take(&mut self, process: &Process, sheet: &Sheet) -> String {
+    /// Those of the next thread.
+    pub fn take(&mut self, process: &Process, sheet: &Sheet) -> Vec<Attribute> {
         let mut own = attributes(self.trace, process);
         if !std::mem::take(&mut self.is_first) {
             own.retain(|attribute| !self.shared.contains(attribute));
         }
         own.extend((sheet.threads != 1).then(|| ("Threads Summed".into(), sheet.threads.to_string())));
-        let timeline = process.threads.clone().nth(sheet.thread as usize).filter(|_| process.totals.is_none());
-        let name = timeline.and_then(|thread| self.trace.thread_identities[thread].name());
-        own.extend(name.map(|name| ("Thread Name".into(), name)));
+        own.extend(labels::summed_thread(self.trace, process, sheet.thread).map(|name| ("Thread Name".into(), name)));
+        // Readers take the first value for the metric.
+        own.insert(0, ("Metric Name".into(), "TIME".into()));
+        own
+    }
+
+    /// The same as a `metadata` element.
+    pub fn element(&mut self, process: &Process, sheet: &Sheet) -> String {
         let element = |(name, value): Attribute| {
             format!("<attribute><name>{}</name><value>{}</value></attribute>", xml(&name), xml(&value))
         };
-        // Readers take the first value for the metric.
-        let elements: String = [("Metric Name".into(), "TIME".into())].into_iter().chain(own).map(element).collect();
+        let elements: String = self.take(process, sheet).into_iter().map(element).collect();
         format!("<metadata>{elements}</metadata>")
     }
 }

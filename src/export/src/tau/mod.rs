@@ -1,7 +1,8 @@
-//! Profiles as TAU writes them: a text file for each thread, or one file of XML for all.
+//! Profiles as TAU writes them: a text file for each thread, one file of XML for all, or a database.
 
 mod merged;
 mod metadata;
+mod sqlite;
 mod timers;
 
 use std::collections::{BTreeMap, HashSet};
@@ -12,11 +13,12 @@ use std::path::Path;
 use kymo_analysis::profile::threads::sum_threads;
 use kymo_format::totals::chains::Figures;
 use kymo_format::totals::{Part, ThreadSums};
-use kymo_trace::{At, Error, Process, Result, Trace};
+use kymo_trace::{At, Process, Result, Trace};
 
 pub use self::merged::write_merged;
 use self::metadata::Metadata;
-use self::timers::{Labels, PATH_GROUP, Sheet, Timer};
+pub use self::sqlite::write_sqlite;
+use self::timers::{Labels, PATH_GROUP, Sheet, Timer, numbers};
 use crate::draft::Drafts;
 
 /// Keeps the files of a large job with varied ranks from being mostly zeros.
@@ -30,17 +32,27 @@ pub struct Options {
     pub comm_matrix: bool,
 }
 
-/// Calls `each` for every thread. A process without one has a sheet too, which tells how long it ran.
-fn for_each_sheet(trace: &Trace, options: Options, mut each: impl FnMut(&Process, Sheet) -> Result<()>) -> Result<()> {
-    let (labels, mut seen) = (Labels::of(trace), HashSet::new());
-    sum_threads(trace, options.longest, |process: &Process, sums: ThreadSums| {
+/// Calls `each` for every thread. A process without one has sums too, which tell how long it ran.
+pub(crate) fn for_each_thread(
+    trace: &Trace,
+    longest: u32,
+    mut each: impl FnMut(&Process, ThreadSums) -> Result<()>,
+) -> Result<()> {
+    let mut seen = HashSet::new();
+    sum_threads(trace, longest, |process: &Process, sums: ThreadSums| {
         seen.insert(process.task);
-        each(process, labels.sheet(&sums, options))
+        each(process, sums)
     })?;
     trace.processes.iter().filter(|process| !seen.contains(&process.task)).try_for_each(|process| {
         let part = Part { lived_ns: process.end.saturating_sub(process.start), ..Part::default() };
-        each(process, labels.sheet(&ThreadSums { number: 0, threads: 1, part }, options))
+        each(process, ThreadSums { number: 0, threads: 1, part })
     })
+}
+
+/// For the formats that are text.
+fn for_each_sheet(trace: &Trace, options: Options, mut each: impl FnMut(&Process, Sheet) -> Result<()>) -> Result<()> {
+    let labels = Labels::plain(trace);
+    for_each_thread(trace, options.longest, |process, sums| each(process, labels.sheet(&sums, options)))
 }
 
 /// The call paths of all threads, each with its group, or none if they are too many to repeat for each thread.
@@ -50,7 +62,7 @@ fn all_paths(trace: &Trace, options: Options) -> Result<BTreeMap<String, String>
         threads += 1;
         if let Some(known) = &mut paths {
             let own = sheet.timers.into_iter().filter(|timer| timer.group.starts_with(PATH_GROUP));
-            known.extend(own.map(|timer| (timer.name, timer.group)));
+            known.extend(own.map(|timer| (timer.name(), timer.group)));
         }
         paths.take_if(|known| known.len() * threads > MOST_PADDED_LINES);
         Ok(())
@@ -63,24 +75,12 @@ pub fn write(trace: &Trace, directory: &Path, options: Options) -> Result<()> {
     let mut drafts = Drafts::in_directory(trace, directory)?;
     // Hatchet fails on a call path that one thread has and another lacks, so those get it with no calls.
     let paths = all_paths(trace, options)?;
-    let (mut metadata, mut written) = (Metadata::of(trace), HashSet::new());
-    for_each_sheet(trace, options, |process, mut sheet| {
-        let own: HashSet<_> = sheet.timers.iter().map(|timer| timer.name.clone()).collect();
-        let unused = paths.iter().filter(|(name, _)| !own.contains(*name));
-        sheet.timers.extend(unused.map(|(name, group)| Timer::new(name.clone(), group.clone(), Figures::default())));
-        let name = format!("profile.{}.0.{}", process.task, sheet.thread);
-        let path = directory.join(&name);
-        written.insert(name);
-        drafts.add(&path)?.0.write_all(text(&sheet, &metadata.take(process, &sheet)).as_bytes()).at(&path)
+    let mut metadata = Metadata::of(trace);
+    for_each_sheet(trace, options, |process, sheet| {
+        let path = directory.join(format!("profile.{}.0.{}", process.task, sheet.thread));
+        drafts.add(&path)?.0.write_all(text(&sheet, &paths, &metadata.element(process, &sheet)).as_bytes()).at(&path)
     })?;
-    // Readers take all such files of a directory for one run.
-    for entry in directory.read_dir().at(directory)? {
-        let name = entry.at(directory)?.file_name().to_string_lossy().into_owned();
-        if is_profile_name(&name) && !written.contains(&name) {
-            let cause = format!("it has {name} of another run, which would be read as a part of this one");
-            return Err(Error::new(directory, cause));
-        }
-    }
+    drafts.refuse_leftovers(directory, is_profile_name)?;
     drafts.commit()
 }
 
@@ -89,18 +89,23 @@ fn is_profile_name(name: &str) -> bool {
     name.strip_prefix("profile.").is_some_and(|ids| ids.split('.').map(is_number).eq([true; 3]))
 }
 
-fn text(sheet: &Sheet, metadata: &str) -> String {
-    let mut out = format!("{} templated_functions_MULTI_TIME\n", sheet.timers.len());
+fn text(sheet: &Sheet, all_paths: &BTreeMap<String, String>, metadata: &str) -> String {
+    let names: Vec<_> = sheet.timers.iter().map(Timer::name).collect();
+    let known: HashSet<_> = names.iter().collect();
+    let own = names.iter().zip(&sheet.timers).map(|(name, timer)| (name, &timer.group, timer.figures));
+    let unused = all_paths.iter().filter(|(name, _)| !known.contains(name));
+    let timers: Vec<_> = own.chain(unused.map(|(name, group)| (name, group, Figures::default()))).collect();
+    let mut out = format!("{} templated_functions_MULTI_TIME\n", timers.len());
     let _ = writeln!(out, "# Name Calls Subrs Excl Incl ProfileCalls # {metadata}");
-    for timer in &sheet.timers {
-        let _ = writeln!(out, "\"{}\" {} 0 GROUP=\"{}\" ", timer.name, timer.numbers, timer.group);
+    for (name, group, figures) in timers {
+        let _ = writeln!(out, "\"{name}\" {} 0 GROUP=\"{group}\" ", numbers(figures));
     }
     out += "0 aggregates\n";
     if !sheet.user_events.is_empty() {
         let _ = writeln!(out, "{} userevents\n# eventname numevents max min mean sumsqr", sheet.user_events.len());
     }
     for event in &sheet.user_events {
-        let _ = writeln!(out, "\"{}\" {}", event.name, event.numbers);
+        let _ = writeln!(out, "\"{}\" {}", event.name, event.numbers());
     }
     out
 }

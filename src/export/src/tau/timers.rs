@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::rc::Rc;
 
 use kymo_analysis::call_paths::{OTHER_CALLERS, namesakes, walk};
 use kymo_analysis::profile::sites::place;
@@ -28,16 +29,27 @@ pub struct Sheet {
 }
 
 pub struct Timer {
-    pub name: String,
+    /// One name, or those of a call path.
+    pub path: Vec<Rc<str>>,
     pub group: String,
-    /// Calls, calls of children, exclusive and inclusive time.
-    pub numbers: String,
+    pub figures: Figures,
 }
 
 pub struct UserEvent {
     pub name: String,
+    pub traffic: Traffic,
+}
+
+impl UserEvent {
+    pub fn mean(&self) -> f64 {
+        self.traffic.bytes as f64 / self.traffic.sent as f64
+    }
+
     /// Count, largest, smallest, mean, sum of squares.
-    pub numbers: String,
+    pub fn numbers(&self) -> String {
+        let Traffic { sent, smallest, largest, squares, .. } = self.traffic;
+        format!("{sent} {largest} {smallest} {} {squares}", self.mean())
+    }
 }
 
 /// Shows nanoseconds exactly.
@@ -52,13 +64,18 @@ impl fmt::Display for Microseconds {
     }
 }
 
+/// Calls, calls of children, exclusive and inclusive time.
+pub fn numbers(Figures { calls, subcalls, exclusive, inclusive, .. }: Figures) -> String {
+    format!("{calls} {subcalls} {} {}", Microseconds(exclusive), Microseconds(inclusive))
+}
+
 impl Timer {
-    pub fn new(name: String, group: String, Figures { calls, subcalls, exclusive, inclusive, .. }: Figures) -> Self {
-        Self {
-            name,
-            group,
-            numbers: format!("{calls} {subcalls} {} {}", Microseconds(exclusive), Microseconds(inclusive)),
-        }
+    fn new(name: Rc<str>, group: String, figures: Figures) -> Self {
+        Self { path: vec![name], group, figures }
+    }
+
+    pub fn name(&self) -> String {
+        self.path.join(" => ")
     }
 
     /// It spans the thread. Hatchet takes only whole numbers for it.
@@ -77,11 +94,14 @@ impl Timer {
     }
 }
 
+type Escape = fn(&str) -> String;
+
 pub struct Labels<'a> {
     names: &'a [Name],
     /// By name.
-    texts: Vec<String>,
+    texts: Vec<Rc<str>>,
     namesakes: Vec<NameId>,
+    escape: Escape,
 }
 
 /// The format has no quoting, so what it would take for a call path or a source position is broken up.
@@ -89,21 +109,25 @@ fn plain(text: &str) -> String {
     one_line(text).replace("=>", "=\\>").replace("[{", "[\\{")
 }
 
-fn label(name: &Name) -> String {
-    let text = if name.text == ROOT { format!("\\{ROOT}") } else { plain(&name.text) };
+fn label(name: &Name, escape: Escape) -> String {
+    let text = if name.text == ROOT { format!("\\{ROOT}") } else { escape(&name.text) };
     if name.is_throttled { text + THROTTLED } else { text }
 }
 
 /// That of the timer for a name's call site. An OpenMP construct has its place in its own name.
 fn site_label(name: &Name) -> Option<String> {
     let symbol = name.site().filter(|_| name.category != openmp::CATEGORY)?;
-    Some(plain(&format!("[CALLSITE] {} at {}", name.text, place(symbol))))
+    Some(format!("[CALLSITE] {} at {}", name.text, place(symbol)))
 }
 
 impl<'a> Labels<'a> {
-    pub fn of(trace: &'a Trace) -> Self {
-        let texts: Vec<String> = trace.names.iter().map(label).collect();
-        Self { names: &trace.names, namesakes: namesakes(texts.iter()), texts }
+    pub fn of(trace: &'a Trace, escape: Escape) -> Self {
+        let texts: Vec<Rc<str>> = trace.names.iter().map(|name| label(name, escape).into()).collect();
+        Self { names: &trace.names, namesakes: namesakes(texts.iter()), texts, escape }
+    }
+
+    pub fn plain(trace: &'a Trace) -> Self {
+        Self::of(trace, plain)
     }
 
     fn group(&self, name: NameId) -> &str {
@@ -123,22 +147,23 @@ impl<'a> Labels<'a> {
         for chain in sums.part.chains.iter().filter(|chain| !chain.figures.is_empty()) {
             flat.entry(namesake(chain.name)).or_default().add(&chain.figures.flat());
             if let Some(site) = site_label(&self.names[chain.name as usize]) {
-                sites.entry(site).or_default().add(&chain.figures.flat());
+                sites.entry((self.escape)(&site)).or_default().add(&chain.figures.flat());
             }
         }
         let flat_timer =
             |(name, figures)| Timer::new(self.texts[name as usize].clone(), self.group(name).into(), figures);
         let mut timers: Vec<_> = [Timer::root(sums)].into_iter().chain(flat.into_iter().map(flat_timer)).collect();
-        timers.extend(sites.into_iter().map(|(site, figures)| Timer::new(site, "TAU_CALLSITE".into(), figures)));
+        timers.extend(sites.into_iter().map(|(site, figures)| Timer::new(site.into(), "TAU_CALLSITE".into(), figures)));
         if options.longest > 1 {
             let mut paths = Chains::new(options.longest, usize::MAX);
             paths.absorb(&sums.part.chains, namesake);
             walk(&paths.list(), |path, chain| {
                 // TAU counts the root among a chain's timers.
-                let root = (path.len() < options.longest as usize).then_some(ROOT);
-                let texts = path.iter().map(|name| name.map_or(OTHER_CALLERS, |name| &self.texts[name as usize]));
-                let name = root.into_iter().chain(texts).collect::<Vec<_>>().join(" => ");
-                timers.push(Timer::new(name, format!("{PATH_GROUP}|{}", self.group(chain.name)), chain.figures));
+                let root = (path.len() < options.longest as usize).then(|| ROOT.into());
+                let text = |name: NameId| self.texts[name as usize].clone();
+                let texts = path.iter().map(|name| name.map_or_else(|| OTHER_CALLERS.into(), text));
+                let (path, group) = (root.into_iter().chain(texts).collect(), self.group(chain.name));
+                timers.push(Timer { path, group: format!("{PATH_GROUP}|{group}"), figures: chain.figures });
             });
         }
         Sheet { thread: sums.number, threads: sums.threads, timers, user_events: message_sizes(&sums.part, options) }
@@ -151,9 +176,6 @@ fn message_sizes(part: &Part, options: Options) -> Vec<UserEvent> {
     part.peers.iter().for_each(|(_, traffic)| all.add(traffic));
     let apart = part.peers.iter().filter(|(peer, _)| options.comm_matrix && *peer != NO_RANK);
     let receivers = apart.map(|(peer, traffic)| (format!("node {peer}"), *traffic)).chain([("all nodes".into(), all)]);
-    let event = |(receiver, Traffic { sent, bytes, smallest, largest, squares, .. })| UserEvent {
-        name: format!("Message size sent to {receiver}"),
-        numbers: format!("{sent} {largest} {smallest} {} {squares}", bytes as f64 / sent as f64),
-    };
+    let event = |(receiver, traffic)| UserEvent { name: format!("Message size sent to {receiver}"), traffic };
     receivers.filter(|(_, traffic)| traffic.sent > 0).map(event).collect()
 }

@@ -71,6 +71,12 @@ proptest! {
         prop_assert_eq!(read.members.len(), ranks.len() as u64);
         prop_assert_eq!(read.members.iter().collect::<Vec<_>>(), ranks);
     }
+
+    #[test]
+    fn a_member_is_found_at_its_first_place(ranks in vec(0..40, 0..30), wanted in 0..40) {
+        let expected = ranks.iter().position(|&rank| rank == wanted).map(|place| place as u32);
+        prop_assert_eq!(Members::from_iter(ranks).position(wanted), expected);
+    }
 }
 
 #[test]

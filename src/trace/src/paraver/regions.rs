@@ -213,6 +213,9 @@ impl Translator<'_, '_, '_> {
                 }
                 (Meaning::Lane, _) => self.lane(kind, value)?,
                 (Meaning::Switch, _) => self.nester.emit(if value == 0 { What::Pause } else { What::Resume }, None),
+                _ if kind == event::REPEATED && self.in_call && value > 0 => {
+                    self.nester.emit(What::Repeated(value as u64), None);
+                }
                 _ if !wants_all => {}
                 (Meaning::Detail, _) if details_are_arguments => {}
                 (Meaning::Instant, _) if value != 0 => self.instant(named(), None),

@@ -41,7 +41,6 @@ pub struct Collectives<'a> {
 
 pub struct OpenCall {
     process: u64,
-    /// A call in a pause or a gap leaves no trace, so later ones can't be counted.
     trusted_until: u64,
     entered: u64,
     share: Option<Collective>,
@@ -67,8 +66,7 @@ impl Consumer for Collectives<'_> {
 
     fn enter(&mut self, thread: &Thread) -> Result<OpenCall> {
         let process = &self.trace.processes[thread.process];
-        let blind_from = process.pauses.first().map(|pause| pause.start).into_iter().chain(process.first_gap).min();
-        let trusted_until = if process.task < self.trace.ranks { blind_from.unwrap_or(u64::MAX) } else { 0 };
+        let trusted_until = if process.task < self.trace.ranks { process.sees_all_until() } else { 0 };
         Ok(OpenCall { process: thread.process as u64, trusted_until, entered: 0, share: None })
     }
 
