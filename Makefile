@@ -12,9 +12,9 @@ TEST_JOBS ?= 3
 
 BUILD_PACKAGES = binutils libhdf5-dev pkg-config
 DEMO_PACKAGES = $(BUILD_PACKAGES) libopenmpi-dev openmpi-bin
-TEST_PACKAGES = $(DEMO_PACKAGES) clang cmake g++ gfortran git hpcc lammps lammps-examples libblas3 libjemalloc2 \
-	libmpich-dev libomp-dev libopen-trace-format2-dev linux-perf mpich otf2-tools python3-dev python3-venv sqlite3 \
-	strace time util-linux valgrind
+TEST_PACKAGES = $(DEMO_PACKAGES) chromium clang cmake g++ gfortran git hpcc lammps lammps-examples libblas3 \
+	libjemalloc2 libmpich-dev libomp-dev libopen-trace-format2-dev linux-perf mpich otf2-tools python3-dev python3-venv \
+	sqlite3 strace time util-linux valgrind
 # For what `kymo install` puts into share/.
 TEST_PACKAGES += environment-modules mandoc
 BENCH_PACKAGES = $(DEMO_PACKAGES) python3-dev $(shell cat benches/packages.txt)
@@ -30,6 +30,9 @@ TOOLS = target/venv
 PIP = $(TOOLS)/bin/pip --quiet --disable-pip-version-check
 PYPOP = target/venv-pypop
 DEMO = target/demo
+# The script of the HTML report, and the tools that check it. Only `make lint` needs Node.
+PAGE = src/export/src/html
+PAGE_TOOLS = target/page-tools
 # Open MPI: stay off the network, and run also as root and on one core.
 MPI_SETTINGS = OMPI_MCA_btl=self,vader OMPI_MCA_rmaps_base_oversubscribe=1 \
 	OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
@@ -88,13 +91,15 @@ test: test-tree $(PYPOP)/ready
 conformance: test-tree
 	$(TOOLS)/bin/pytest -n $(TEST_JOBS) tests/conformance $(PYTEST_FLAGS)
 
-lint: build-packages $(TOOLS)/ready
+lint: build-packages $(TOOLS)/ready $(PAGE_TOOLS)/ready
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy -p kymo-runtime --features shared --locked -- -D warnings
 	$(TOOLS)/bin/ruff check .
 	$(TOOLS)/bin/ruff format --check .
 	$(TOOLS)/bin/mypy --strict bindings/python benches
+	$(PAGE_TOOLS)/node_modules/.bin/tsc --project $(PAGE)
+	cd $(PAGE) && $(abspath $(PAGE_TOOLS))/node_modules/.bin/biome ci --error-on-warnings .
 
 bench: bench-packages tree $(TOOLS)/ready $(PYPOP)/ready
 	$(call install-wheel,$(TREE))
@@ -111,6 +116,12 @@ $(TOOLS)/ready $(PYPOP)/ready:
 	@.ci/install-packages python3-venv
 	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-deps --no-compile -r $^
+	touch $@
+
+$(PAGE_TOOLS)/ready: $(PAGE)/package.json $(PAGE)/package-lock.json
+	@command -v npm >/dev/null || .ci/install-packages npm
+	mkdir -p $(@D) && cp $^ $(@D)
+	npm ci --prefix $(@D) --ignore-scripts --no-audit --no-fund
 	touch $@
 
 build-packages: PACKAGES = $(BUILD_PACKAGES)

@@ -159,7 +159,9 @@ def sum_flat_timers(threads):
     sums = new_sums()
     for name, (calls, _, exclusive, inclusive) in (row for thread in threads.values() for row in thread.timers.items()):
         if name != tau.ROOT and " => " not in name:
-            sums[name] = [sum(pair) for pair in zip(sums[name], [calls, inclusive * 1000, exclusive * 1000])]
+            sums[name] = [
+                sum(pair) for pair in zip(sums[name], [calls, inclusive * 1000, exclusive * 1000], strict=True)
+            ]
     return sums
 
 

@@ -10,6 +10,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
+from typing_extensions import Self
+
 from . import _command
 from ._command import Word
 from ._errors import ReadError, WriteError
@@ -93,7 +95,7 @@ class _Storage:
 
     @classmethod
     def from_directory(
-        cls: type[Storage],
+        cls,
         prof_dir: Word,
         h5_path: Word,
         machine_id: str | None,
@@ -102,7 +104,7 @@ class _Storage:
         platform_meta: Meta = None,
         *,
         replace: bool = False,
-    ) -> Storage:
+    ) -> Self:
         """Saves what the extractor's `extract_all` finds."""
         storage, profiles = cls(h5_path), cls._extractor.extract_all(prof_dir)
         storage.save(profiles, machine_id, bundle_version, platform_id, platform_meta, replace=replace)

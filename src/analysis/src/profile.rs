@@ -2,6 +2,7 @@
 
 pub mod files;
 pub mod sites;
+pub mod spread;
 pub mod threads;
 
 use std::cmp::Reverse;
@@ -9,14 +10,16 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use kymo_format::totals::chains::{Chains, Figures};
 use kymo_format::totals::{NO_RANK, ThreadSums};
-use kymo_trace::{NameId, Process, Result, Trace};
+use kymo_trace::{Consumer, NameId, Process, Result, Trace};
 use serde::Serialize;
 
 use self::files::{File, files};
 use self::sites::{Site, sites};
-use self::threads::{Sink, sum_in_parallel};
+use self::spread::{OverRanks, Spreads};
+use self::threads::{Sink, sum_beside};
 use crate::call_paths::{self, CallPath};
 use crate::metrics::Counts;
+use crate::verdict::Burden;
 
 /// How many call paths are kept apart in all.
 const MOST_PATHS: usize = 1 << 18;
@@ -36,6 +39,8 @@ pub struct Profile<'a> {
     pub files: Vec<File<'a>>,
     /// By sender, and then by receiver.
     pub comm_matrix: Vec<Pair>,
+    #[serde(skip)]
+    pub(crate) burden: Burden,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -71,6 +76,9 @@ pub struct Region<'a> {
     pub category: &'a str,
     #[serde(flatten)]
     pub costs: Costs,
+    /// Only of a trace with several ranks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub over_ranks: Option<OverRanks>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -96,6 +104,7 @@ pub struct Pair {
 struct Pool<'a> {
     /// For each name, the first with its text. Without it no call paths are wanted.
     namesakes: Option<&'a [NameId]>,
+    spreads: Option<Spreads<'a>>,
     lived_ns: u64,
     by_name: Vec<Figures>,
     paths: Chains,
@@ -113,6 +122,7 @@ impl Pool<'_> {
         self.lived_ns = self.lived_ns.saturating_add(other.lived_ns);
         self.by_name.iter_mut().zip(&other.by_name).for_each(|(figures, more)| figures.add(more));
         self.paths.absorb(&other.paths.list(), |name| name);
+        self.spreads = self.spreads.zip(other.spreads).map(|(own, more)| own.merge(more));
         other.pairs.into_iter().for_each(|(ranks, more)| self.add_messages(ranks, more));
         self
     }
@@ -122,6 +132,7 @@ impl Sink for Pool<'_> {
     fn take(&mut self, process: &Process, ThreadSums { part, .. }: ThreadSums) -> Result<()> {
         self.lived_ns = self.lived_ns.saturating_add(part.lived_ns);
         part.chains.iter().for_each(|chain| self.by_name[chain.name as usize].add(&chain.figures.flat()));
+        self.spreads.iter_mut().for_each(|spreads| spreads.add(process, &part.chains));
         if let Some(namesakes) = self.namesakes {
             self.paths.absorb(&part.chains, |name| namesakes[name as usize]);
         }
@@ -140,15 +151,29 @@ impl<'a> Profile<'a> {
 
     /// `longest` must be one that [`call_paths::longest`] gives.
     pub fn with_call_paths(trace: &'a Trace, longest: u32) -> Result<Self> {
-        let namesakes = (longest > 1).then(|| call_paths::namesakes(trace.names.iter().map(|name| &name.text)));
+        Self::beside(trace, longest, || ()).map(|(profile, _)| profile)
+    }
+
+    /// The same, in one reading with other consumers.
+    pub(crate) fn beside<C: Consumer + Send>(
+        trace: &'a Trace,
+        longest: u32,
+        new_companion: impl Fn() -> C + Sync,
+    ) -> Result<(Self, Vec<C>)> {
+        let has_ranks = spread::ranks(trace).nth(1).is_some();
+        let texts = trace.names.iter().map(|name| &name.text);
+        let namesakes = (longest > 1 || has_ranks).then(|| call_paths::namesakes(texts));
         let new_pool = || Pool {
-            namesakes: namesakes.as_deref(),
+            namesakes: namesakes.as_deref().filter(|_| longest > 1),
+            spreads: namesakes.as_deref().filter(|_| has_ranks).map(|namesakes| Spreads::new(trace, namesakes)),
             lived_ns: 0,
             by_name: vec![Figures::default(); trace.names.len()],
             paths: Chains::new(longest, MOST_PATHS),
             pairs: BTreeMap::new(),
         };
-        let all = sum_in_parallel(trace, longest, new_pool)?.into_iter().reduce(Pool::merge).unwrap_or_else(new_pool);
+        let (pools, burden, companions) = sum_beside(trace, longest, new_pool, new_companion)?;
+        let all = pools.into_iter().reduce(Pool::merge).unwrap_or_else(new_pool);
+        let spreads = all.spreads.map(|spreads| spreads.by_text(trace)).unwrap_or_default();
         let called = || trace.names.iter().zip(all.by_name.iter().copied()).filter(|(_, figures)| figures.calls > 0);
         // One name may come in several categories, and from several sites.
         let mut by_text = HashMap::<&str, (Figures, &str, Option<&(String, u32)>)>::new();
@@ -166,6 +191,7 @@ impl<'a> Profile<'a> {
                 name,
                 category,
                 costs: figures.into(),
+                over_ranks: spreads.get(name).copied(),
                 file,
                 line,
                 throttled: throttled.contains(name),
@@ -175,7 +201,7 @@ impl<'a> Profile<'a> {
         let mut regions: Vec<Region<'_>> = by_text.into_iter().map(region).collect();
         regions.sort_by_key(|region| (Reverse(region.costs.exclusive_ns), region.name));
         let pair = |(&(from, to), &(messages, bytes))| Pair { from, to, messages, bytes };
-        Ok(Self {
+        let profile = Self {
             duration_ns: trace.duration,
             thread_time_ns: all.lived_ns,
             regions,
@@ -184,6 +210,8 @@ impl<'a> Profile<'a> {
             sites: sites(called()),
             files: files(called()),
             comm_matrix: all.pairs.iter().map(pair).collect(),
-        })
+            burden,
+        };
+        Ok((profile, companions))
     }
 }

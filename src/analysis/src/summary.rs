@@ -14,11 +14,14 @@ use serde::Serialize;
 use self::estimate::Estimate;
 use self::findings::Findings;
 use self::header::HeaderFacts;
-use crate::caveats::{caveats, is_complete, is_profile_only, left_out_ranks, missing_ranks};
+use crate::caveats::{is_profile_only, left_out_ranks};
 use crate::open_regions::OpenRegions;
+use crate::profile::spread;
+use crate::verdict::Verdict;
 
 #[derive(Serialize)]
 pub struct Summary<'a> {
+    pub verdict: Verdict,
     pub format: Format,
     #[serde(flatten)]
     pub header: Option<HeaderFacts<'a>>,
@@ -94,13 +97,13 @@ pub struct ProcessFacts<'a> {
 
 impl<'a> Summary<'a> {
     pub fn of(trace: &'a Trace) -> Result<Self> {
-        let (findings, profile_only) = (Findings::of(trace)?, is_profile_only(trace));
+        let ((findings, profile), profile_only) = (Findings::of(trace)?, is_profile_only(trace));
+        let verdict = Verdict::new(trace, &profile, findings.messages.unmatched);
         let name = |(id, counts): (NameId, Unpaired<'a>)| Unpaired { name: &trace.names[id as usize].text, ..counts };
         let unpaired: Vec<_> = findings.unpaired.into_iter().map(name).collect();
 
         let sum = |part: fn(&Process) -> u64| trace.processes.iter().map(part).fold(0, u64::saturating_add);
-        let is_counted = |process: &&Process| trace.ranks == 0 || process.task < trace.ranks;
-        let processes = trace.processes.iter().filter(is_counted).count();
+        let processes = spread::ranks(trace).count();
         let totals = trace.processes.iter().filter_map(|process| process.totals.as_ref());
         Ok(Self {
             format: trace.format,
@@ -111,21 +114,21 @@ impl<'a> Summary<'a> {
             other_runs: &trace.other_runs,
             measurement: trace.measurement.as_ref(),
             profile_only,
-            estimate: if profile_only { Estimate::of(trace)? } else { None },
+            estimate: if profile_only { Estimate::of(trace, profile.regions) } else { None },
             processes,
             other_processes: trace.processes.len() - processes,
             ranks: trace.ranks,
-            missing_ranks: missing_ranks(trace).collect(),
+            missing_ranks: verdict.missing_ranks.clone(),
             left_out_ranks: left_out_ranks(trace),
             threads: trace.processes.iter().map(thread_count).sum(),
             events: sum(|process| process.events),
-            lost_events: sum(|process| process.lost_events),
+            lost_events: verdict.lost_events,
             sampled_events: &trace.samples.events,
             lost_samples: trace.samples.lost,
-            complete: is_complete(trace),
+            complete: verdict.complete,
             duration_ns: trace.duration,
             messages: findings.messages.matched,
-            unmatched_messages: findings.messages.unmatched,
+            unmatched_messages: verdict.unmatched_messages,
             half_paused_messages: findings.messages.half_paused,
             messages_with_left_out_ranks: findings.with_left_out_ranks,
             alignment: trace.alignment.as_ref(),
@@ -138,8 +141,9 @@ impl<'a> Summary<'a> {
             begins_without_end: unpaired.iter().map(|counts| counts.begins_without_end).sum(),
             unpaired,
             open_regions: findings.open_regions,
-            warnings: caveats(trace),
+            warnings: verdict.warnings.clone(),
             process_list: trace.processes.iter().map(ProcessFacts::of).collect(),
+            verdict,
         })
     }
 }

@@ -19,7 +19,12 @@ pub fn duration(ns: u64) -> String {
     in_units(ns, &["ns", "us", "ms", "s"])
 }
 
-/// The same for bytes.
+/// A part of 1, with a decimal below 10%.
+pub fn percent(part: f64) -> String {
+    format!("{:.*}%", usize::from(part < 0.0995), 100.0 * part)
+}
+
+/// As [`duration`], for bytes.
 pub fn size(bytes: u64) -> String {
     in_units(bytes, &["B", "kB", "MB", "GB", "TB"])
 }

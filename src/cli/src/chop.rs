@@ -21,6 +21,16 @@ pub struct Arguments {
     /// The trace to write, of the same kind, or Paraver's if it ends in .prv. A kymo trace is a directory
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
+    #[command(flatten)]
+    limits: Limits,
+    /// Keep these ranks, such as 0,2-5, and number them anew from 0
+    #[arg(long, value_name = "LIST")]
+    ranks: Option<Ranks>,
+}
+
+/// Those of time, which `kymo report` has too.
+#[derive(clap::Args)]
+pub struct Limits {
     /// Keep the region of interest: from resume to pause, or else from MPI_Init to MPI_Finalize
     #[arg(long)]
     roi: bool,
@@ -36,18 +46,28 @@ pub struct Arguments {
     /// Take only the region's N-th call on each thread, counted from 1
     #[arg(long, value_name = "N", requires = "region")]
     instance: Option<NonZeroU64>,
-    /// Keep these ranks, such as 0,2-5, and number them anew from 0
-    #[arg(long, value_name = "LIST")]
-    ranks: Option<Ranks>,
+}
+
+impl Limits {
+    pub fn are_given(&self) -> bool {
+        self.roi || self.from.is_some() || self.to.is_some() || self.region.is_some()
+    }
+
+    /// Exits on wrong usage.
+    pub fn request(&self, ranks: Option<Ranks>) -> Request {
+        let Self { roi, from, to, ref region, instance } = *self;
+        if from.zip(to).is_some_and(|(from, to)| from >= to) {
+            clap::Error::raw(clap::error::ErrorKind::ValueValidation, "--from must be earlier than --to\n").exit();
+        }
+        Request { interest: roi, from, to, region: region.clone(), instance, ranks }
+    }
 }
 
 pub fn serve(arguments: Arguments, bar: &Arc<Bar>) -> Result<(), Failure> {
-    let Arguments { input, output, roi, from, to, region, instance, ranks } = arguments;
-    if from.zip(to).is_some_and(|(from, to)| from >= to) {
-        clap::Error::raw(clap::error::ErrorKind::ValueValidation, "--from must be earlier than --to\n").exit();
-    }
+    let Arguments { input, output, limits, ranks } = arguments;
+    let request = limits.request(ranks);
     let trace = input.open(bar)?;
-    let selection = Request { interest: roi, from, to, region, instance, ranks }.resolve(&trace)?;
+    let selection = request.resolve(&trace)?;
     signals::remove_drafts_on_interruption()?;
     let whole = trace.duration;
     match trace.format {

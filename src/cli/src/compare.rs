@@ -6,13 +6,13 @@ use std::sync::Arc;
 use clap::ValueEnum;
 use clap::error::ErrorKind;
 use kymo_analysis::compare::{Comparison, Options};
-use kymo_export::compare;
+use kymo_export::{compare, html};
 use kymo_store::input::{Reader, Runs};
 use kymo_store::runs::{self, Gatherer};
 
 use crate::progress::Bar;
 use crate::results::{print, write_json};
-use crate::{Failure, carried, say};
+use crate::{Failure, carried, say, signals};
 
 #[derive(clap::Args)]
 #[command(
@@ -49,6 +49,9 @@ pub struct Arguments {
     /// Write Markdown, for a pull request
     #[arg(long)]
     markdown: bool,
+    /// Also write one page that needs no server and no network
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -88,6 +91,10 @@ pub fn serve(arguments: Arguments, bar: &Arc<Bar>) -> Result<(), Failure> {
             clap::Error::raw(ErrorKind::WrongNumberOfValues, "give BEFORE AFTER, or BEFORE... --with AFTER...\n").exit()
         }
     };
+    if let Some(page) = &arguments.html {
+        signals::remove_drafts_on_interruption()?;
+        html::check_output(page)?;
+    }
     let gatherer = Gatherer {
         reader: Reader {
             runs: if *all_runs { Runs::All } else { Runs::Newest },
@@ -102,6 +109,9 @@ pub fn serve(arguments: Arguments, bar: &Arc<Bar>) -> Result<(), Failure> {
     let comparison = Comparison::of(&gatherer.side(before)?, &gatherer.side(after)?, &options)?;
     bar.clear();
     comparison.warnings.iter().for_each(|warning| say(warning));
+    if let Some(page) = &arguments.html {
+        html::write_comparison(&comparison, page)?;
+    }
     let mut result = Vec::new();
     match (arguments.json, arguments.markdown) {
         (true, _) => write_json(&mut result, &comparison)?,

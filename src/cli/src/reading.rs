@@ -1,6 +1,7 @@
 //! The commands that read a trace.
 
 mod convert;
+mod page;
 mod report;
 
 use std::io::{self, IsTerminal};
@@ -37,6 +38,8 @@ pub enum Command {
         input: Input,
         #[command(flatten)]
         arguments: report::Arguments,
+        #[command(flatten)]
+        page: page::Page,
     },
     /// Write every event as a line of JSON
     Dump {
@@ -56,6 +59,9 @@ pub enum Command {
 }
 
 pub fn serve(command: Command, bar: &Arc<Bar>) -> Result<(), Failure> {
+    if let Command::Report { input, arguments, page: page::Page { more, html: Some(output) } } = &command {
+        return page::serve(input, more, arguments, output, bar);
+    }
     let (Command::Info { input, .. }
     | Command::Report { input, .. }
     | Command::Dump { input, .. }

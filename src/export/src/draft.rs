@@ -53,13 +53,13 @@ impl Drop for Provisional {
 }
 
 /// The real paths of the files that a trace was read from.
-pub(crate) fn inputs(trace: &Trace) -> HashSet<PathBuf> {
-    trace.files.iter().filter_map(|path| fs::canonicalize(path).ok()).collect()
+pub(crate) fn inputs(files: &[PathBuf]) -> HashSet<PathBuf> {
+    files.iter().filter_map(|path| fs::canonicalize(path).ok()).collect()
 }
 
 /// The files of one output, which appear together.
 pub struct Drafts<'a> {
-    trace: &'a Trace,
+    sources: &'a [PathBuf],
     inputs: OnceCell<HashSet<PathBuf>>,
     /// Each with its final path.
     files: Vec<(Provisional, PathBuf)>,
@@ -72,8 +72,13 @@ pub struct Drafts<'a> {
 
 impl<'a> Drafts<'a> {
     pub fn new(trace: &'a Trace) -> Self {
+        Self::apart_from(&trace.files)
+    }
+
+    /// None of the `sources` is ever replaced.
+    pub fn apart_from(sources: &'a [PathBuf]) -> Self {
         let (inputs, files, named, workspaces, directories) = Default::default();
-        Self { trace, inputs, files, named, workspaces, directories }
+        Self { sources, inputs, files, named, workspaces, directories }
     }
 
     /// For files in `directory`, which is made if need be.
@@ -131,7 +136,7 @@ impl<'a> Drafts<'a> {
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             return Err(Error::new(path, "it exists and is not a regular file"));
         }
-        if existing.is_some() && self.inputs.get_or_init(|| inputs(self.trace)).contains(&target) {
+        if existing.is_some() && self.inputs.get_or_init(|| inputs(self.sources)).contains(&target) {
             return Err(Error::new(path, "it is part of the trace, which is never changed"));
         }
         let permissions = existing.map_or(Permissions::from_mode(0o666), |existing| existing.permissions());

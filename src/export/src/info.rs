@@ -32,7 +32,8 @@ pub(crate) fn setting_text(setting: &Setting) -> String {
 
 /// `changes` are the measurement's attributes that differ from their defaults.
 pub fn text(summary: &Summary<'_>, changes: &[&str]) -> String {
-    let mut lines = provenance(summary, changes);
+    let mut lines = Vec::from_iter(summary.verdict.sentences.iter().map(|sentence| ("verdict", sentence.clone())));
+    lines.extend(provenance(summary, changes));
     lines.extend(contents(summary));
     lines.extend(summary.sampled_events.iter().map(|event| {
         (

@@ -10,6 +10,7 @@ pub mod draft;
 pub mod dump;
 pub mod folded;
 pub mod histogram;
+pub mod html;
 pub mod info;
 mod json;
 mod labels;

@@ -1,5 +1,6 @@
 //! A profile, for people and for spreadsheets.
 
+mod diagnosis;
 mod memory;
 mod samples;
 
@@ -7,11 +8,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use kymo_analysis::call_paths::CallPath;
 use kymo_analysis::profile::files::File;
+use kymo_analysis::profile::spread::Spread;
 use kymo_analysis::profile::{Costs, Pair, Profile, Region};
 use kymo_analysis::words::{columns, duration, size};
 use kymo_format::category;
 
+pub use self::diagnosis::{diagnosis_tables, opening};
 pub use self::memory::memory_tables;
 pub use self::samples::{samples_csv, samples_tables};
 use crate::text::spreadsheet_safe;
@@ -84,12 +88,30 @@ fn times(profile: &Profile<'_>, title: &str, rows: impl Iterator<Item = (Costs, 
     columns((["share", "exclusive", "inclusive", "calls", "per call"], title), rows.map(row))
 }
 
+fn over_ranks(profile: &Profile<'_>) -> Option<String> {
+    let row = |region: &Region<'_>| {
+        let Spread { min_ns, mean_ns, max_ns, max_rank } = region.over_ranks?.exclusive;
+        Some(([duration(min_ns), duration(mean_ns), duration(max_ns), max_rank.to_string()], region.name.into()))
+    };
+    let rows = Vec::from_iter(profile.regions.iter().filter_map(row));
+    (!rows.is_empty())
+        .then(|| first_rows((["min", "mean", "max", "on rank"], "exclusive time over the ranks"), rows.into_iter()))
+}
+
+/// A path is indented below its caller's. One whose callers are not listed above it is written out.
+fn tree(paths: &[CallPath<'_>]) -> impl Iterator<Item = (Costs, String)> {
+    let mut above: &[&str] = &[];
+    paths.iter().map(move |CallPath { path, costs }| {
+        let known = if above.starts_with(&path[..path.len() - 1]) { path.len() - 1 } else { 0 };
+        above = path;
+        (*costs, "  ".repeat(known) + &path[known..].join(BETWEEN_REGIONS))
+    })
+}
+
 fn section(profile: &Profile<'_>, section: Section) -> String {
     let Profile { call_paths, sites, comm_matrix, .. } = profile;
     match section {
-        Section::CallPaths => {
-            times(profile, "call path", call_paths.iter().map(|path| (path.costs, path.path.join(BETWEEN_REGIONS))))
-        }
+        Section::CallPaths => times(profile, "call tree", tree(call_paths)),
         Section::CallSites if sites.is_empty() => {
             "No call site was recorded; `kymo run --callsite` does that.\n".into()
         }
@@ -130,6 +152,7 @@ pub fn table(profile: &Profile<'_>, sections: &[Section]) -> String {
         let rows = movers().map(|(costs, name)| ([size(costs.bytes_out), size(costs.bytes_in)], name));
         tables.push(columns((["bytes out", "bytes in"], "to and from windows and files"), rows));
     }
+    tables.extend(over_ranks(profile));
     tables.extend((!profile.files.is_empty()).then(|| files(&profile.files)));
     tables.extend(metric_names(profile).into_iter().map(|name| metric(profile, name)));
     tables.extend(sections.iter().map(|&wanted| section(profile, wanted)));

@@ -20,6 +20,8 @@ use crate::{MAX_NAME_BYTES, MAX_NAME_ID, Malformed};
 pub const FRAME_PREFIX_BYTES: usize = 11;
 /// A header's lists take many times their size in memory, so it may not be as long as other records.
 const MAX_HEADER_BYTES: usize = 1 << 20;
+/// The most that Linux can be built for.
+const MAX_CORES: u64 = 8192;
 const ARRAY_OF_FOUR: u8 = 0x94;
 const UINT32: u8 = 0xce;
 
@@ -103,6 +105,17 @@ pub struct Thread {
     pub id: u32,
     /// The kernel's id, which may be.
     pub tid: u32,
+}
+
+/// Where a thread may run. The last for a thread holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Affinity {
+    pub thread: u32,
+    /// The kernel's numbers of the CPUs, rising.
+    pub cores: Members,
+    /// How long it has been ready to run without getting a CPU; 0 if that is not known.
+    #[serde(default)]
+    pub queued_ns: u64,
 }
 
 /// Consecutive events of one thread.
@@ -223,6 +236,7 @@ records! {
     "name" => Name(Name<'a>),
     "location" => Location(Location<'a>),
     "thread" => Thread(Thread),
+    "affinity" => Affinity(Affinity),
     "clock" => Clock(ClockPair),
     "chunk" => Chunk(Chunk<'a>),
     "rank" => Rank(Rank),
@@ -257,6 +271,9 @@ impl Record<'_> {
                 Err(Malformed("a name is past the limit of 4 MiB"))
             }
             Self::Name(name) if name.id > MAX_NAME_ID => Err(Malformed("a name's id is past the limit of 24 bits")),
+            Self::Affinity(affinity) if affinity.cores.len() > MAX_CORES => {
+                Err(Malformed("an affinity is past the limit of 8192 cores"))
+            }
             _ => Ok(self),
         }
     }

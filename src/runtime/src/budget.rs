@@ -107,7 +107,7 @@ impl Budget {
             let Ok(Some(record)) = Record::decode(content) else { continue };
             let is_needed = profile.tally.note(&record);
             match record {
-                Record::Thread(_) | Record::Communicator(_) if session.is_over_budget() => {
+                Record::Thread(_) | Record::Affinity(_) | Record::Communicator(_) if session.is_over_budget() => {
                     if is_needed && !session.has_failed() {
                         succeeds(session, profile.keep(session, &record.to_bytes(), self.room_for_totals(session)));
                     }

@@ -144,6 +144,7 @@ pub fn run(guest: &Guest, session: &Session) {
             if tick {
                 last_tick = Instant::now();
                 session.budget.iter().for_each(|budget| budget.place_samples(began_ns));
+                session.affinities.refresh(guest, session, false);
                 gauges::store(guest, session);
                 gauges::summarise_if_due(guest, session);
                 drain.note_time(session);

@@ -7,6 +7,7 @@
 //! missing. The `flusher` moves rings into the `database`. What needs no call of the program's, from samples to
 //! the heap, is in `inside`. All `unsafe` code is in `boundary`.
 
+mod affinity;
 mod api;
 #[allow(unsafe_code)]
 mod boundary;

@@ -13,6 +13,7 @@ use kymo_measurement::settings::OnFull;
 use once_cell::race::OnceBox;
 use rustix::io::Errno;
 
+use crate::affinity::Affinities;
 use crate::boundary::clock::Clock;
 use crate::boundary::guest::{self, Guest};
 use crate::budget::Budget;
@@ -38,6 +39,7 @@ pub struct Session {
     pub rings: Rings,
     pub budget: Option<Budget>,
     pub flusher: Flusher,
+    pub affinities: Affinities,
     /// What the program's own threads write with.
     pub inline: Mutex<Drain>,
     pub progress: Progress,
@@ -244,6 +246,7 @@ impl Session {
         process::renew_ticket();
         inside::leave(guest, self, true);
         self.drain_all(guest);
+        self.affinities.refresh(guest, self, true);
         let totals = self.budget.as_ref().and_then(|budget| budget.last_totals(self));
         let omitted = totals.as_ref().map(|totals| totals.omitted);
         let mut last = totals.map(|totals| Record::Totals(totals).to_bytes()).unwrap_or_default();

@@ -154,6 +154,7 @@ fn open_session(
         database,
         budget: Budget::new(chosen.settings.max_size.map(|bytes| bytes / ranks), &chosen.stored, &header),
         flusher: Default::default(),
+        affinities: Default::default(),
         inline: Mutex::new(inline),
         progress: Default::default(),
         inside: Inside::new(&chosen.settings),

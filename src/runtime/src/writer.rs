@@ -110,6 +110,7 @@ pub fn end_thread(guest: &Guest) {
     writer.key.set(NO_KEY);
     let end = Event { head: Head::extended(kind::THREAD_END, 0), fields: &[], timed: true };
     while writer.attempt(guest, session, end, 0).is_none() {}
+    session.affinities.end_thread(guest, session, writer.cold.resume.get().thread);
     session.flusher.thread_ended(guest);
 }
 
@@ -224,8 +225,10 @@ impl Writer {
         cold.born_ns.set(process::now());
         [&cold.ended, &cold.dropping, &cold.in_drop].iter().for_each(|flag| flag.set(false));
         [&cold.waiting_since, &cold.lost_ends, &cold.lost_begins].iter().for_each(|count| count.set(0));
-        let tid = rustix::thread::gettid().as_raw_pid() as u32;
-        session.define_for_timeline(guest, &Record::Thread(Thread { id, tid }).to_bytes());
+        let tid = rustix::thread::gettid();
+        let mut records = Record::Thread(Thread { id, tid: tid.as_raw_pid() as u32 }).to_bytes();
+        session.affinities.watch(guest, id, tid, &mut records);
+        session.define_for_timeline(guest, &records);
         sampler::note_thread_id(id);
         session.flusher.thread_started(guest);
         hooks::watch_thread();

@@ -6,12 +6,13 @@ use crate::consumer::Part;
 use crate::loose::Loose;
 use crate::scratch::Scratch;
 use crate::timeline::Timeline;
-use crate::{Closing, Format, Identity, Process, Progress, Run, Thread, Trace};
+use crate::{Affinity, Closing, Format, Identity, Process, Progress, Run, Thread, Trace};
 
 /// A thread before it has its place in a trace.
 pub struct NewThread {
     pub tid: u32,
     pub identity: Identity,
+    pub affinity: Option<Affinity>,
     /// What is known of its life apart from its loose events: its start, and when its open regions close.
     pub life: Option<(u64, u64)>,
     pub closing: Closing,
@@ -36,13 +37,15 @@ impl Trace {
             processes: Vec::new(),
             threads: Vec::new(),
             thread_identities: Vec::new(),
+            thread_affinities: Vec::new(),
             names: Vec::new(),
             communicators: Vec::new(),
             samples: Default::default(),
             unreadable: Vec::new(),
             remarks: Vec::new(),
             progress,
-            met_unknown_name: false.into(),
+            met_unknown_name: Arc::default(),
+            whole: None,
             scratch,
             parts: Vec::new(),
         }
@@ -57,7 +60,7 @@ impl Trace {
     ) {
         let first = self.threads.len();
         let mut timelines = Vec::new();
-        for (number, NewThread { tid, identity, life, closing, loose }) in (0..).zip(threads) {
+        for (number, NewThread { tid, identity, affinity, life, closing, loose }) in (0..).zip(threads) {
             let start = life.iter().chain(&loose.span).map(|(start, _)| *start).min().unwrap_or(process.start);
             let known_until = life.map_or(process.end, |(_, until)| until).max(start);
             let end = loose.span.map_or(known_until, |(_, last)| last.max(known_until));
@@ -66,11 +69,12 @@ impl Trace {
             let (index, task) = (self.threads.len(), process.task);
             self.threads.push(Thread { index, process: self.processes.len(), task, number, tid, start, end });
             self.thread_identities.push(identity);
+            self.thread_affinities.push(affinity);
             self.duration = self.duration.max(end);
             timelines.push(Timeline { loose, until, closing });
         }
         self.duration = self.duration.max(process.end);
         self.processes.push(Process { threads: first..self.threads.len(), ..process });
-        self.parts.push(Box::new(part(timelines)));
+        self.parts.push(Arc::new(part(timelines)));
     }
 }

@@ -26,6 +26,20 @@ pub trait Consumer {
     }
 }
 
+/// Takes the place of a second consumer.
+impl Consumer for () {
+    type State = ();
+    const WANTS_MESSAGES: bool = false;
+
+    fn enter(&mut self, _: &Thread) -> Result<()> {
+        Ok(())
+    }
+
+    fn batch(&mut self, (): &mut (), _: &[Event]) -> Result<()> {
+        Ok(())
+    }
+}
+
 /// Two consumers share one reading.
 impl<A: Consumer, B: Consumer> Consumer for (A, B) {
     type State = (A::State, B::State);

@@ -133,7 +133,7 @@ impl GivenTracks {
                 let identity = Identity { given: Some(id), label: self.tracks[track].label.take() };
                 let mut loose = std::mem::take(&mut loose[track]);
                 loose.repeats_are_ends = repeats_are_ends;
-                NewThread { tid: 0, identity, life: None, closing: Closing::Unended, loose }
+                NewThread { tid: 0, identity, affinity: None, life: None, closing: Closing::Unended, loose }
             };
             trace.add_process(process, threads.into_iter().map(thread).collect(), GivenProcess);
         }

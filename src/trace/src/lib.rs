@@ -22,7 +22,9 @@ mod progress;
 pub mod samples;
 mod scratch;
 pub mod sort;
+
 pub mod stacks;
+pub mod tape;
 mod timeline;
 mod totals;
 mod weave;
@@ -33,8 +35,8 @@ pub use event::{Closing, Collective, Event, Id, Moved, Peer, Transfer, What};
 pub use input::{content, has_extension, is_compressed, is_trace_directory, open, open_samples, original_path, text};
 pub use kymo_format::general::{Phase, Scope};
 pub use model::{
-    Alignment, Communicator, CounterRange, Ending, Format, Given, Identity, Name, NameId, NodeCorrection, Process, Run,
-    Thread, Trace,
+    Affinity, Alignment, Communicator, CounterRange, Ending, Format, Given, Identity, Name, NameId, NodeCorrection,
+    Process, Run, Thread, Trace,
 };
 pub use progress::{Progress, Silent};
 pub use totals::Totals;

@@ -12,9 +12,11 @@ use kymo_format::measurement::Measurement;
 use kymo_format::members::Members;
 use kymo_format::memory::Memory;
 use kymo_format::site::Symbol;
+use kymo_format::site::openmp::Construct;
 use serde::Serialize;
 
 use crate::consumer::Part;
+use crate::excerpt::Selection;
 use crate::paraver::Records;
 use crate::samples::Samples;
 use crate::scratch::Scratch;
@@ -23,6 +25,7 @@ use crate::{Progress, Totals};
 /// An index into [`Trace::names`].
 pub type NameId = u32;
 
+#[derive(Clone)]
 pub struct Trace {
     pub format: Format,
     /// As the user gave it.
@@ -48,6 +51,8 @@ pub struct Trace {
     pub threads: Vec<Thread>,
     /// In the same order.
     pub thread_identities: Vec<Identity>,
+    /// In the same order.
+    pub thread_affinities: Vec<Option<Affinity>>,
     /// The last one stands in for every name that has no definition.
     pub names: Vec<Name>,
     /// The world comes first, if there is any.
@@ -58,11 +63,13 @@ pub struct Trace {
     /// What else a user should know of how the trace was read.
     pub remarks: Vec<String>,
     pub progress: Arc<dyn Progress>,
-    pub(crate) met_unknown_name: AtomicBool,
+    pub(crate) met_unknown_name: Arc<AtomicBool>,
+    /// Of a [narrowed](Self::narrowed) trace, what it is a part of, and which part.
+    pub(crate) whole: Option<Arc<(Self, Selection)>>,
     pub(crate) records: Option<Arc<Records>>,
     pub(crate) scratch: Arc<Scratch>,
     /// By process.
-    pub(crate) parts: Vec<Box<dyn Part>>,
+    pub(crate) parts: Vec<Arc<dyn Part>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -133,6 +140,15 @@ impl Identity {
     }
 }
 
+/// Where on its node a thread was allowed to run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Affinity {
+    /// From 0.
+    pub cores: Members,
+    /// The part of its life in which it was ready to run but had no core; 0 if that is not known.
+    pub queued: f64,
+}
+
 /// A foreign format knows none of this.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Run {
@@ -159,6 +175,8 @@ pub struct Name {
     pub path: String,
     /// Whether it is a function that some process stopped recording.
     pub is_throttled: bool,
+    /// Of a `.prv`'s, whose text does not tell. Ask [`Self::construct`].
+    pub typed_as: Option<Construct>,
 }
 
 impl Name {
@@ -169,6 +187,11 @@ impl Name {
     #[inline]
     pub fn is_mpi(&self) -> bool {
         self.category == "mpi"
+    }
+
+    /// The OpenMP construct that it names.
+    pub fn construct(&self) -> Option<Construct> {
+        self.typed_as.or_else(|| Construct::of(&self.category, &self.text))
     }
 
     pub fn is_io(&self) -> bool {

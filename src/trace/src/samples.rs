@@ -128,7 +128,7 @@ pub(crate) trait Batches: Send + Sync {
     fn load(&self, index: usize) -> Result<Batch>;
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Samples {
     pub events: Vec<SampledEvent>,
     /// The names that threads had when they were sampled.
@@ -141,7 +141,7 @@ pub struct Samples {
     pub unsampled_kernel_ns: u64,
     pub stacks: Arc<Stacks>,
     /// Another tool's samples, or else kymo's own.
-    pub(crate) batches: Option<Box<dyn Batches>>,
+    pub(crate) batches: Option<Arc<dyn Batches>>,
     pub(crate) runs: Runs,
 }
 

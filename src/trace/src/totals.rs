@@ -53,6 +53,10 @@ impl Totals {
         self.stored.stretch(length);
     }
 
+    pub fn stalled_ns(&self) -> u64 {
+        self.stored.stalled_ns
+    }
+
     /// Rows of region, metric, inclusive count and exclusive count.
     pub fn counts(&self) -> &[(NameId, NameId, u64, u64)] {
         &self.stored.counts

@@ -4,6 +4,8 @@ use kymo_format::totals::chains::Stack;
 use kymo_format::totals::{Ledger, NO_RANK, ThreadSums};
 use kymo_trace::{Closing, Consumer, Event, Process, Result, Thread, Trace, Transfer, What};
 
+use crate::verdict::Burden;
+
 /// Takes the sums of one thread after another.
 pub trait Sink {
     fn take(&mut self, process: &Process, sums: ThreadSums) -> Result<()>;
@@ -21,6 +23,14 @@ struct Summer<'a, S> {
     sink: S,
     /// Their tables are as long as the names, so they pass from thread to thread.
     spare: Option<(Ledger, Stack)>,
+    /// That of the thread with the heaviest.
+    burden: Burden,
+}
+
+impl<'a, S> Summer<'a, S> {
+    fn new(trace: &'a Trace, longest: u32, sink: S) -> Self {
+        Self { trace, longest, sink, spare: None, burden: Burden::default() }
+    }
 }
 
 fn peer(transfer: &Transfer) -> u32 {
@@ -29,15 +39,20 @@ fn peer(transfer: &Transfer) -> u32 {
 
 impl<S: Sink> Consumer for Summer<'_, S> {
     /// `None` for a thread whose process has summed its own regions.
-    type State = Option<(Thread, (Ledger, Stack))>;
+    type State = Option<(Thread, Burden, (Ledger, Stack))>;
 
     fn enter(&mut self, thread: &Thread) -> Result<Self::State> {
         let tables = || self.spare.take().unwrap_or_else(|| (Ledger::new(self.longest), Stack::default()));
-        Ok(self.trace.processes[thread.process].totals.is_none().then(tables).map(|tables| (*thread, tables)))
+        Ok(self.trace.processes[thread.process]
+            .totals
+            .is_none()
+            .then(tables)
+            .map(|tables| (*thread, Burden::default(), tables)))
     }
 
     fn batch(&mut self, state: &mut Self::State, events: &[Event]) -> Result<()> {
-        let Some((_, (ledger, stack))) = state else { return Ok(()) };
+        let Some((_, burden, (ledger, stack))) = state else { return Ok(()) };
+        burden.events += events.len() as u64;
         for event in events {
             let chains = &mut ledger.chains;
             match &event.what {
@@ -48,6 +63,7 @@ impl<S: Sink> Consumer for Summer<'_, S> {
                 What::Moved(moved) => chains.moved(stack, moved.sent, moved.received),
                 What::Send(transfer) => ledger.send(peer(transfer), transfer.bytes, transfer.paused),
                 What::Receive(transfer) => ledger.receive(peer(transfer), transfer.paused),
+                What::Stall(waited) => burden.stalled_ns = burden.stalled_ns.saturating_add(*waited),
                 _ => {}
             }
         }
@@ -55,7 +71,8 @@ impl<S: Sink> Consumer for Summer<'_, S> {
     }
 
     fn leave(&mut self, state: Self::State) -> Result<()> {
-        let Some((thread, (mut ledger, stack))) = state else { return Ok(()) };
+        let Some((thread, burden, (mut ledger, stack))) = state else { return Ok(()) };
+        self.burden = self.burden.heavier(burden);
         ledger.lived_ns = thread.end - thread.start;
         let sums = ThreadSums { number: thread.number, threads: 1, part: ledger.to_part(thread.number + 1) };
         ledger.clear();
@@ -73,15 +90,27 @@ fn from_totals(trace: &Trace, sink: &mut impl Sink) -> Result<()> {
 
 /// In the same order each time. Timelines are summed with chains up to `longest`; totals have their own.
 pub fn sum_threads(trace: &Trace, longest: u32, sink: impl Sink) -> Result<()> {
-    let mut summer = Summer { trace, longest, sink, spare: None };
+    let mut summer = Summer::new(trace, longest, sink);
     trace.read(&mut summer)?;
     from_totals(trace, &mut summer.sink)
 }
 
 /// The same on all cores, with a sink for each.
 pub fn sum_in_parallel<S: Sink + Send>(trace: &Trace, longest: u32, new_sink: impl Fn() -> S + Sync) -> Result<Vec<S>> {
-    let summers = trace.read_in_parallel(|| Summer { trace, longest, sink: new_sink(), spare: None })?;
+    sum_beside(trace, longest, new_sink, || ()).map(|(sinks, ..)| sinks)
+}
+
+/// The same, in one reading with other consumers.
+pub(super) fn sum_beside<S: Sink + Send, C: Consumer + Send>(
+    trace: &Trace,
+    longest: u32,
+    new_sink: impl Fn() -> S + Sync,
+    new_companion: impl Fn() -> C + Sync,
+) -> Result<(Vec<S>, Burden, Vec<C>)> {
+    let consumers = trace.read_in_parallel(|| (Summer::new(trace, longest, new_sink()), new_companion()))?;
+    let (summers, companions): (Vec<_>, _) = consumers.into_iter().unzip();
+    let burden = summers.iter().map(|summer| summer.burden).fold(Burden::default(), Burden::heavier);
     let mut last = new_sink();
     from_totals(trace, &mut last)?;
-    Ok(summers.into_iter().map(|summer| summer.sink).chain([last]).collect())
+    Ok((summers.into_iter().map(|summer| summer.sink).chain([last]).collect(), burden, companions))
 }

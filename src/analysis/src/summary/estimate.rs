@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use indexmap::IndexSet;
 use kymo_format::paths::DATABASE_EXTENSION;
 use kymo_format::site::openmp::Construct;
-use kymo_trace::{Result, Trace};
+use kymo_trace::Trace;
 use serde::Serialize;
 
-use crate::profile::{Costs, Profile, Region};
+use crate::profile::{Costs, Region};
 
 /// A region is worth leaving out if a call takes less than this on average,
 const SHORT_NS: u64 = 10_000;
@@ -39,15 +39,11 @@ pub struct Filler<'a> {
 
 impl<'a> Estimate<'a> {
     /// `None` if no process kept totals.
-    pub(super) fn of(trace: &'a Trace) -> Result<Option<Self>> {
+    pub(super) fn of(trace: &Trace, regions: Vec<Region<'a>>) -> Option<Self> {
         // The recorder packs every event as it would for a timeline, and counts the bytes.
         let totals = trace.processes.iter().filter_map(|process| process.totals.as_ref());
         let sum = |all: [u64; 2], more: [u64; 2]| [0, 1].map(|index| all[index].saturating_add(more[index]));
-        let Some([events, bytes]) = totals.map(|totals| [totals.omitted_events, totals.omitted_bytes]).reduce(sum)
-        else {
-            return Ok(None);
-        };
-        let regions = Profile::of(trace)?.regions;
+        let [events, bytes] = totals.map(|totals| [totals.omitted_events, totals.omitted_bytes]).reduce(sum)?;
         // A call has two events, but one if it was recorded whole, so there may seem to be more than there were.
         let all_calls = regions.iter().map(|region| recorded_calls(&region.costs)).fold(0, u64::saturating_add);
         let events = events.max(all_calls.saturating_mul(2));
@@ -56,9 +52,12 @@ impl<'a> Estimate<'a> {
             let (own_events, ns_per_call) = (recorded.saturating_mul(2), costs.inclusive_ns / costs.calls);
             let is_frequent = recorded >= FREQUENT_CALLS && own_events >= events / SHARE_OF_EVENTS;
             let bytes = (u128::from(bytes) * u128::from(own_events) / u128::from(events.max(1))) as u64;
-            (is_frequent && ns_per_call < SHORT_NS).then(|| {
-                let pattern = pattern(Construct::of(category, name).map_or(name, |construct| construct.name()));
-                Filler { name, calls: costs.calls, ns_per_call, bytes, pattern }
+            (is_frequent && ns_per_call < SHORT_NS).then(|| Filler {
+                name,
+                calls: costs.calls,
+                ns_per_call,
+                bytes,
+                pattern: exclusion(category, name),
             })
         };
         let mut leave_out: Vec<_> = regions.into_iter().filter_map(filler).collect();
@@ -68,21 +67,22 @@ impl<'a> Estimate<'a> {
         let definitions: u64 = databases.filter_map(|file| Some(file.metadata().ok()?.len())).sum();
         let rest = leave_out.iter().fold(bytes, |rest, filler| rest.saturating_sub(filler.bytes));
         let patterns: IndexSet<_> = leave_out.iter().map(|filler| filler.pattern.as_str()).collect();
-        Ok(Some(Self {
+        Some(Self {
             trace_bytes: bytes.saturating_add(definitions),
             trace_bytes_without: rest.saturating_add(definitions),
             exclude: Vec::from_iter(patterns).join(","),
             leave_out,
-        }))
+        })
     }
 }
 
-fn recorded_calls(costs: &Costs) -> u64 {
+pub(crate) fn recorded_calls(costs: &Costs) -> u64 {
     costs.calls.saturating_sub(costs.folded_calls)
 }
 
-/// A pattern that matches the name. What would mean something else in a list of patterns becomes `?`.
-fn pattern(name: &str) -> String {
+/// A pattern by which `--exclude` matches a region. What would mean something else in a list of patterns becomes `?`.
+pub(crate) fn exclusion(category: &str, name: &str) -> String {
+    let name = Construct::of(category, name).map_or(name, |construct| construct.name());
     let last = name.chars().count().saturating_sub(1);
     let letter = |(index, letter): (usize, char)| {
         let is_trimmed = letter.is_whitespace() && (index == 0 || index == last);

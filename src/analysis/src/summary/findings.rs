@@ -9,6 +9,7 @@ use kymo_trace::{Closing, Consumer, Event, NameId, Peer, Result, Thread, Trace, 
 use super::Unpaired;
 use crate::caveats::{is_profile_only, left_out_ranks};
 use crate::open_regions::OpenRegions;
+use crate::profile::Profile;
 
 #[derive(Default)]
 pub struct Findings<'a> {
@@ -26,11 +27,12 @@ fn grow(sum: &mut u64, more: u64) {
 }
 
 impl<'a> Findings<'a> {
-    pub fn of(trace: &'a Trace) -> Result<Self> {
+    /// The profile comes out of the same reading.
+    pub fn of(trace: &'a Trace) -> Result<(Self, Profile<'a>)> {
         let left_out = &left_out_ranks(trace);
         let checker = || Checker { trace, left_out, findings: Findings::default() };
-        let (checkers, matchers): (Vec<_>, Vec<_>) =
-            trace.read_in_parallel(|| (checker(), Matcher::new(trace)))?.into_iter().unzip();
+        let (profile, consumers) = Profile::beside(trace, 0, || (checker(), Matcher::new(trace)))?;
+        let (checkers, matchers): (Vec<_>, Vec<_>) = consumers.into_iter().unzip();
         let mut all = Self { messages: messages::pair(trace, matchers, |_| Ok(()))?, ..Self::default() };
         checkers.into_iter().for_each(|checker| all.merge(checker.findings));
         if is_profile_only(trace) {
@@ -39,7 +41,7 @@ impl<'a> Findings<'a> {
         all.messages.unmatched = all.messages.unmatched.saturating_sub(all.with_left_out_ranks);
         all.open_regions.extend(OpenRegions::in_totals(trace));
         all.open_regions.sort_by_key(|open| (open.process, open.thread));
-        Ok(all)
+        Ok((all, profile))
     }
 
     fn add_unpaired(&mut self, name: NameId, ends: u64, begins: u64) {

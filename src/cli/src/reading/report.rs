@@ -4,16 +4,19 @@ use std::path::Path;
 
 use clap::Args;
 use kymo_analysis::call_paths::{self, DEFAULT_LONGEST};
-use kymo_analysis::caveats::require_timeline;
+use kymo_analysis::caveats::{is_profile_only, require_timeline};
+use kymo_analysis::diagnosis::Examination;
 use kymo_analysis::memory::Memory;
 use kymo_analysis::metrics;
 use kymo_analysis::profile::Profile;
 use kymo_analysis::samples::Functions;
 use kymo_export::report::{self, Section};
+use kymo_trace::excerpt::Ranks;
 use kymo_trace::{Error, Trace};
 use serde::Serialize;
 
 use crate::Failure;
+use crate::chop::Limits;
 use crate::histogram::report_openmp;
 use crate::input::EventChoice;
 use crate::progress::Bar;
@@ -27,8 +30,8 @@ pub struct Arguments {
     /// Write CSV: the regions, or the one other table that is asked for
     #[arg(long)]
     csv: bool,
-    /// Add the time by chain of regions
-    #[arg(long)]
+    /// Add the call tree: the time by chain of regions
+    #[arg(long, alias = "call-tree")]
     call_paths: bool,
     /// Add the time by the place that calls came from, for a trace recorded with --callsite
     #[arg(long, alias = "callsite")]
@@ -40,12 +43,35 @@ pub struct Arguments {
     detail: Detail,
     #[command(flatten)]
     event: EventChoice,
+    #[command(flatten)]
+    limits: Limits,
+    /// Keep these ranks, such as 0,2-5
+    #[arg(long, value_name = "LIST")]
+    ranks: Option<Ranks>,
+}
+
+impl Arguments {
+    fn narrows(&self, trace: &Trace) -> bool {
+        (self.limits.are_given() || self.ranks.is_some()) && trace.whole().1.is_none()
+    }
+
+    /// The part of the trace that the flags ask for. Ranks keep their numbers, and times start at 0.
+    pub fn narrow(&self, trace: Trace) -> Result<Trace, Error> {
+        if !self.narrows(&trace) {
+            return Ok(trace);
+        }
+        if self.limits.are_given() || !is_profile_only(&trace) {
+            require_timeline(&trace, &trace.path)?;
+        }
+        let selection = self.limits.request(self.ranks.clone()).resolve(&trace)?;
+        trace.narrowed(&selection)
+    }
 }
 
 #[derive(Serialize)]
 struct Report<'a> {
     #[serde(flatten)]
-    profile: Profile<'a>,
+    examination: Examination<'a>,
     #[serde(flatten)]
     functions: Functions<'a>,
     memory: Option<Memory<'a>>,
@@ -77,7 +103,9 @@ impl Detail {
 }
 
 pub fn serve(arguments: &Arguments, trace: &Trace, path: &Path, out: &mut Vec<u8>, bar: &Bar) -> Result<(), Failure> {
-    let Arguments { json, csv, call_paths, call_sites, openmp, ref detail, ref event } = *arguments;
+    let Arguments { json, csv, call_paths, call_sites, openmp, ref detail, ref event, .. } = *arguments;
+    let narrowed = arguments.narrows(trace).then(|| arguments.narrow(trace.clone())).transpose()?;
+    let trace = narrowed.as_ref().unwrap_or(trace);
     if openmp {
         require_timeline(trace, path)?;
         return report_openmp(trace, json, csv, bar);
@@ -89,12 +117,12 @@ pub fn serve(arguments: &Arguments, trace: &Trace, path: &Path, out: &mut Vec<u8
     }
     let wants_samples = !trace.samples.events.is_empty() && (!csv || trace.has_only_samples()) || event.event.is_some();
     let functions = if wants_samples { Functions::of(event.of(trace)?)? } else { Functions::default() };
-    let profile = |longest| {
-        let mut profile = Profile::with_call_paths(trace, longest)?;
-        metrics::add_to(&mut profile.regions, trace).map(|()| profile)
+    let examine = |longest| {
+        let mut examination = Examination::of(trace, longest)?;
+        metrics::add_to(&mut examination.profile.regions, trace).map(|()| examination)
     };
     if json {
-        return write_json(out, &Report { profile: profile(longest)?, functions, memory: Memory::of(trace) });
+        return write_json(out, &Report { examination: examine(longest)?, functions, memory: Memory::of(trace) });
     }
     // Each with whether a flag asks for it, and whether the measurement does. Every run has the default `callpath`.
     let wishes = [
@@ -114,19 +142,22 @@ pub fn serve(arguments: &Arguments, trace: &Trace, path: &Path, out: &mut Vec<u8
         return Err(Error::new(&trace.path, cause).into());
     }
     let longest = if sections.contains(&Section::CallPaths) { longest } else { 0 };
-    match (csv, (!has_only_samples).then(|| profile(longest)).transpose()?) {
-        (true, None) => report::samples_csv(&functions, out)?,
-        (true, Some(profile)) => report::csv(&profile, sections.first().copied(), out)?,
-        (false, profile) => {
-            let regions = profile.map(|profile| report::table(&profile, &sections));
-            let samples = Some(report::samples_tables(&functions, has_only_samples)).filter(|text| !text.is_empty());
-            let parts: Vec<_> = regions
-                .into_iter()
-                .chain(samples)
-                .chain(Memory::of(trace).as_ref().map(report::memory_tables))
-                .collect();
-            *out = parts.join("\n").into();
-        }
+    if csv && has_only_samples {
+        report::samples_csv(&functions, out)?;
+    } else if csv {
+        let mut profile = Profile::with_call_paths(trace, longest)?;
+        metrics::add_to(&mut profile.regions, trace)?;
+        report::csv(&profile, sections.first().copied(), out)?;
+    } else {
+        let Examination { verdict, diagnosis, profile } = examine(longest)?;
+        let parts = [
+            Some(report::opening(&verdict, &diagnosis.findings)),
+            (!has_only_samples).then(|| report::table(&profile, &sections)),
+            Some(report::diagnosis_tables(&diagnosis)),
+            Some(report::samples_tables(&functions, has_only_samples)),
+            Memory::of(trace).as_ref().map(report::memory_tables),
+        ];
+        *out = Vec::from_iter(parts.into_iter().flatten().filter(|part| !part.is_empty())).join("\n").into();
     }
     Ok(())
 }

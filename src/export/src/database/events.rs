@@ -44,7 +44,7 @@ impl Encoder {
         let (process, own) = (&trace.processes[thread.process].identity, &trace.thread_identities[thread.index]);
         let made_up = own.given.is_some().then(|| (track(database, process), track(database, own)));
         let words = database.carrier.take().filter(|_| made_up.is_some()).unwrap_or_else(|| {
-            let mut words = database.new_thread(thread.tid);
+            let mut words = database.new_thread(thread);
             words.put_extended(thread.start, ALIVE, &[]);
             words
         });

@@ -59,7 +59,7 @@ fn earlier_output(trace: &Trace, directory: &Path) -> Result<Vec<PathBuf>> {
     let entries = fs::read_dir(directory).at(directory)?.map(|entry| Ok(entry.at(directory)?.path()));
     let mut paths = entries.collect::<Result<Vec<_>>>()?;
     paths.retain(|path| has_extension(path, DATABASE_EXTENSION));
-    let inputs = crate::draft::inputs(trace);
+    let inputs = crate::draft::inputs(&trace.files);
     let is_derived = |path: &PathBuf| {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         stem.rsplit_once(DERIVED).is_some_and(|(_, task)| task.parse::<u32>().is_ok())

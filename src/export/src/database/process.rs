@@ -9,8 +9,10 @@ use kymo_format::VERSION;
 use kymo_format::event::from_signed;
 use kymo_format::owner::Owner;
 use kymo_format::pack::Packer;
-use kymo_format::record::{self, ClockPair, Fact, Folded, Header, Location, Loss, Note, Rank, Record, Throttled};
-use kymo_trace::{At, Ending, NameId, Process, Result, Totals, Trace};
+use kymo_format::record::{
+    self, Affinity, ClockPair, Fact, Folded, Header, Location, Loss, Note, Rank, Record, Throttled,
+};
+use kymo_trace::{At, Ending, NameId, Process, Result, Thread, Totals, Trace};
 
 use super::chunks::Words;
 use super::communicators::Peers;
@@ -167,9 +169,13 @@ impl<'a> Database<'a> {
         fields.unwrap_or_default()
     }
 
-    pub fn new_thread(&mut self, tid: u32) -> Words {
+    pub fn new_thread(&mut self, thread: &Thread) -> Words {
         self.threads += 1;
-        self.add(&Record::Thread(record::Thread { id: self.threads, tid }));
+        self.add(&Record::Thread(record::Thread { id: self.threads, tid: thread.tid }));
+        if let Some(affinity) = &self.trace.thread_affinities[thread.index] {
+            let queued_ns = (affinity.queued * (thread.end - thread.start) as f64).round() as u64;
+            self.add(&Record::Affinity(Affinity { thread: self.threads, cores: affinity.cores.clone(), queued_ns }));
+        }
         Words::new(self.threads)
     }
 

@@ -153,6 +153,7 @@ fn align_nodes(trace: &mut Trace, members: &mut [Member]) -> Result<()> {
     }
     let (curves, alignment) = align(trace, &nodes)?;
     (trace.processes, trace.threads, trace.thread_identities, trace.parts, trace.duration) = Default::default();
+    trace.thread_affinities.clear();
 
     let clocks = members.iter_mut().map(|member| (&*member.index.database.header, &mut member.recording.clock));
     let zero = nodes::correct(clocks.collect(), &nodes, &curves);

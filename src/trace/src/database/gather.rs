@@ -165,7 +165,14 @@ impl Pass<'_> {
                 Closing::Interrupted => Closing::Interrupted,
                 _ => Closing::Unended,
             };
-            self.threads.push(NewThread { tid: 0, identity, life: None, closing, loose: Default::default() });
+            self.threads.push(NewThread {
+                tid: 0,
+                identity,
+                affinity: None,
+                life: None,
+                closing,
+                loose: Default::default(),
+            });
         }
         self.recording.pieces.len() + number
     }

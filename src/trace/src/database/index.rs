@@ -8,7 +8,7 @@ use kymo_format::fold::{Coverage, Leftovers};
 use kymo_format::measurement::Measurement;
 use kymo_format::memory::Memory;
 use kymo_format::owner::Liveness;
-use kymo_format::record::{Chunk, FRAME_PREFIX_BYTES, Record, Totals};
+use kymo_format::record::{Affinity, Chunk, FRAME_PREFIX_BYTES, Record, Totals};
 use kymo_format::samples::{KERNEL_FACT, METHOD_FACT, Stacks, Taken};
 use kymo_format::scan::{Bytes, Item, Scanner};
 use kymo_format::unpack::{Raw, Unpacker};
@@ -46,6 +46,7 @@ pub enum Piece {
 #[derive(Default)]
 pub struct ThreadIndex {
     pub tid: u32,
+    pub affinity: Option<Affinity>,
     pub pieces: Vec<Piece>,
     /// The end of the ring words that the pieces stand for.
     covered: u64,
@@ -227,6 +228,9 @@ impl Index {
             }
             Record::Folded(folded) => (self.has_rings, self.died_ns) = (true, folded.died_ns),
             Record::Thread(thread) => self.threads.entry(thread.id).or_default().tid = thread.tid,
+            Record::Affinity(affinity) => {
+                self.threads.entry(affinity.thread).and_modify(|thread| thread.affinity = Some(affinity));
+            }
             Record::Clock(pair) | Record::End(pair) => self.add_reading(pair.ticks, pair.monotonic_ns),
             Record::Chunk(chunk) => self.add_chunk(&chunk, place),
             Record::Rank(rank) => {

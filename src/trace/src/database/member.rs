@@ -8,7 +8,7 @@ use super::clock::{Clock, wall_offset};
 use super::index::{Index, ThreadIndex};
 use super::source::Recording;
 use crate::cast::NewThread;
-use crate::{Closing, Ending, Identity, NameId, Process, Totals, Trace};
+use crate::{Affinity, Closing, Ending, Identity, NameId, Process, Totals, Trace};
 
 pub struct Member {
     pub index: Index,
@@ -41,6 +41,7 @@ impl Member {
         let thread = |((_, tid), life)| NewThread {
             tid,
             identity: Identity::default(),
+            affinity: None,
             life: Some(life),
             closing: Closing::Unended,
             loose: Default::default(),
@@ -113,9 +114,14 @@ fn new_thread(thread: &ThreadIndex, number: u32, clock: &Clock, process: &Proces
         Ending::Clean => (process.end.max(last), Closing::Unended),
         _ => (process.end.max(last), Closing::Interrupted),
     };
+    let affinity = thread.affinity.as_ref().map(|own| Affinity {
+        cores: own.cores.clone(),
+        queued: (own.queued_ns as f64 / (until - start).max(1) as f64).min(1.0),
+    });
     NewThread {
         tid: thread.tid,
         identity: Identity::default(),
+        affinity,
         life: Some((start, until)),
         closing,
         loose: Default::default(),

@@ -43,7 +43,7 @@ struct Run {
 /// Command, region and stack.
 type Key = (u32, Option<NameId>, StackId);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Runs {
     /// In the order of [`Samples::threads`], which is that of their processes.
     runs: Vec<Run>,
@@ -279,7 +279,7 @@ impl Trace {
     pub(crate) fn keep_samples(
         &mut self,
         original: &Self,
-        window: Window,
+        window: Option<Window>,
         [processes, threads]: [&HashMap<usize, usize>; 2],
     ) -> Result<()> {
         let old = &original.samples;
@@ -287,7 +287,7 @@ impl Trace {
         let mut samples = Samples { commands, frames, stacks, ..Samples::default() };
         for (sampled, run) in old.threads.iter().zip(&old.runs.runs) {
             let Some(&process) = sampled.process.and_then(|process| processes.get(&process)) else { continue };
-            let run = Run { window, is_summed: false, ..run.clone() };
+            let run = Run { window: window.unwrap_or(run.window), is_summed: false, ..run.clone() };
             Cursor::new(original, &run).advance(u64::MAX, |Taken { weight, .. }| {
                 samples.count(Amount { samples: 1, weight }, 0);
                 Ok(())

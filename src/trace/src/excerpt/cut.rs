@@ -81,6 +81,11 @@ impl Edit for Cutting {
 impl Trace {
     /// Reads the trace once, if it has messages or collectives to keep consistent.
     pub fn cut(self, selection: &Selection) -> Result<Self> {
+        self.cut_and_number(selection, true)
+    }
+
+    /// Unless it `closes_gaps`, the processes that are no ranks keep their numbers.
+    pub(super) fn cut_and_number(self, selection: &Selection, closes_gaps: bool) -> Result<Self> {
         let (window, note) = (selection.window, selection.to_string());
         let kept = match self.names.iter().any(Name::is_mpi) {
             true => partners::kept(&self, selection)?,
@@ -115,7 +120,7 @@ impl Trace {
         let mut places = HashMap::new();
         for source in sources {
             let old = &original.processes[source];
-            let task = selection.task(old.task).filter(|_| old.task < original.ranks);
+            let task = selection.task(old.task).filter(|_| old.task < original.ranks || !closes_gaps);
             let mut process = cut_process(old, task.unwrap_or_else(|| wrapper.trace.tasks()), selection);
             let earlier = process.facts.get(FACT).map(|earlier| format!("{earlier}; then {note}"));
             process.facts.insert(FACT.into(), earlier.unwrap_or_else(|| note.clone()));
@@ -126,7 +131,7 @@ impl Trace {
             places.extend(threads.iter().map(|thread| thread.index).zip(wrapper.trace.threads.len()..));
             wrapper.add(source, process, threads);
         }
-        wrapper.trace.keep_samples(&original, window, [&processes, &places])?;
+        wrapper.trace.keep_samples(&original, Some(window), [&processes, &places])?;
         Ok(wrapper.trace)
     }
 

@@ -2,6 +2,7 @@
 
 mod clip;
 mod cut;
+mod narrow;
 mod paraver;
 mod partners;
 mod recordable;

@@ -54,12 +54,13 @@ impl Wrapper {
             let index = trace.threads.len();
             places.insert(thread.index, index);
             trace.thread_identities.push(self.original.thread_identities[thread.index].clone());
+            trace.thread_affinities.push(self.original.thread_affinities[thread.index].clone());
             trace.threads.push(Thread { index, process: trace.processes.len(), task, number, ..thread });
             trace.duration = trace.duration.max(thread.end);
         }
         trace.duration = trace.duration.max(process.end);
         trace.processes.push(Process { threads: first..trace.threads.len(), ..process });
-        trace.parts.push(Box::new(Edited { original: self.original.clone(), edit: self.edit.clone(), source, places }));
+        trace.parts.push(Arc::new(Edited { original: self.original.clone(), edit: self.edit.clone(), source, places }));
     }
 }
 

@@ -1,5 +1,7 @@
 //! What the events of a `.prv` are in the trace model.
 
+use kymo_format::site::openmp::Construct;
+
 use super::Labels;
 use super::numbers::{self, event};
 
@@ -53,6 +55,18 @@ impl Meaning {
 
     pub fn category(self) -> &'static str {
         if let Self::Nested(category) | Self::InTurn(category) = self { category } else { "" }
+    }
+}
+
+/// That of the regions of a type, where it shapes the work of a team.
+pub fn construct(kind: u32, value: i64) -> Option<Construct> {
+    match kind {
+        event::OPENMP_PARALLEL => Some(Construct::ForkJoin),
+        event::OPENMP_FUNCTION => Some(Construct::Parallel),
+        event::OPENMP_BARRIER => Some(Construct::Barrier),
+        // The other value of a join is one that does not wait.
+        event::OPENMP_JOIN if value == 1 => Some(Construct::Barrier),
+        _ => None,
     }
 }
 

@@ -38,6 +38,7 @@ pub(super) fn fill(trace: &mut Trace, records: Arc<Records>, named: BTreeSet<(u3
         return Err(Error::new(&records.path, format_args!("it is past the limit of {MAX_NAME_ID} names")));
     }
     let (mut names, mut types, mut values) = (IndexSet::new(), HashMap::default(), HashMap::default());
+    let mut constructs = Vec::new();
     for (kind, value) in named {
         let meaning = Meaning::of(kind, &records.labels);
         let category = if value == 0 { "" } else { meaning.category() };
@@ -46,14 +47,16 @@ pub(super) fn fill(trace: &mut Trace, records: Arc<Records>, named: BTreeSet<(u3
             (0, name) => _ = types.insert(kind, (meaning, name)),
             (_, name) => _ = values.insert((kind, value), name),
         }
+        constructs.resize(names.len(), meaning::construct(kind, value).filter(|_| value != 0));
     }
-    let name = |(text, category, is_counter): (String, &str, bool)| Name {
+    let name = |((text, category, is_counter), typed_as): ((String, &str, bool), _)| Name {
         text,
+        typed_as,
         category: category.into(),
         counter: is_counter.then(Default::default),
         ..Name::default()
     };
-    trace.names = names.into_iter().map(name).chain([Name::stand_in()]).collect();
+    trace.names = names.into_iter().zip(constructs).map(name).chain([Name::stand_in()]).collect();
 
     let (header, offsets) = (&records.header, records.header.task_offsets());
     let communicator = |Group { application, tasks, .. }: &Group| {
@@ -95,6 +98,7 @@ fn new_thread(records: &Records, thread: usize) -> Result<NewThread> {
     let label = records.labels.level("THREAD").get(thread).filter(|name| **name != records.objects[thread].to_string());
     Ok(NewThread {
         tid: 0,
+        affinity: None,
         identity: Identity { given: None, label: label.cloned() },
         life: Some((start, records.end_of(thread))),
         closing: Closing::Unended,

@@ -97,6 +97,7 @@ impl Store {
                 tid: own(tid),
                 identity: Identity { given: given(tid), label: Some(self.commands[life.command as usize].clone()) },
                 life: Some((life.first - zero, life.last - zero)),
+                affinity: None,
                 closing: Closing::Unended,
                 loose: Default::default(),
             };
@@ -128,7 +129,7 @@ impl Store {
             events: self.events.into_iter().map(|(name, total)| SampledEvent { name: named(name), total }).collect(),
             commands: self.commands.into_iter().map(named).collect(),
             frames: self.frames.into_iter().collect(),
-            batches: Some(Box::new(Stored { scratch: trace.scratch.clone(), places: self.places, threads, zero })),
+            batches: Some(Arc::new(Stored { scratch: trace.scratch.clone(), places: self.places, threads, zero })),
             threads: trace.threads.iter().map(sampled).collect(),
             ..Samples::default()
         };

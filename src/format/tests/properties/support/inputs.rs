@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use kymo_format::event::kind;
 use kymo_format::owner::Owner;
-use kymo_format::record::{Chunk, ClockPair, Communicator, Header, Loss, Name, Note, Rank, Record, Thread, Totals};
+use kymo_format::record::{
+    Affinity, Chunk, ClockPair, Communicator, Header, Loss, Name, Note, Rank, Record, Thread, Totals,
+};
 use kymo_format::{MAX_NAME_ID, VERSION};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -123,6 +125,7 @@ pub fn every_record() -> Vec<Record<'static>> {
             path: "".into(),
         }),
         Record::Thread(Thread { id: 1, tid: 77 }),
+        Record::Affinity(Affinity { thread: 1, cores: [0, 1, 2, 8].into_iter().collect(), queued_ns: 5 }),
         Record::Rank(Rank { rank: 1, size: 2 }),
         Record::Communicator(Communicator {
             id: 1,

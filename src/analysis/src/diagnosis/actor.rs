@@ -1,0 +1,115 @@
+//! A thread in the replay: the call that it has come to, and what it did shortly before.
+
+use std::collections::VecDeque;
+
+use kymo_trace::{NameId, Result};
+
+use super::results::Kind;
+use super::script::{Call, Class, Reader, Script};
+
+/// Who is to blame for some time, and in which region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Cause {
+    pub task: u32,
+    pub region: NameId,
+}
+
+/// How and in which call a thread waited.
+pub type Symptom = (Kind, NameId);
+
+/// Some time, spread evenly from `from` to `to`. Work is its own cause.
+#[derive(Clone, Copy)]
+pub struct Spell {
+    pub from: u64,
+    pub to: u64,
+    pub time: u64,
+    pub cause: Cause,
+    pub waited: Option<Symptom>,
+}
+
+pub struct Actor<'a> {
+    pub task: u32,
+    reader: Reader<'a>,
+    /// What of it is not yet in the history.
+    pub call: Call,
+    history: VecDeque<Spell>,
+    capacity: usize,
+    /// The history is whole from here on.
+    pub remembers_from: u64,
+    /// When it last met all ranks.
+    pub met_all: u64,
+    /// The wait in the call so far. One for a later thread may still replace it.
+    pub waits: Vec<Spell>,
+}
+
+impl<'a> Actor<'a> {
+    pub fn new(task: u32, script: &'a Script, capacity: usize) -> Result<Self> {
+        let (history, waits, remembers_from, met_all) = Default::default();
+        let call = Call { entry: script.start, exit: script.start, ..Call::default() };
+        let mut actor = Self { task, reader: script.read(), call, history, capacity, remembers_from, met_all, waits };
+        actor.next_call().map(|()| actor)
+    }
+
+    #[inline(always)]
+    fn remember(&mut self, spell: Spell) {
+        if self.history.len() == self.capacity {
+            self.remembers_from = self.history.pop_front().map_or(0, |oldest| oldest.to);
+        }
+        self.history.push_back(spell);
+    }
+
+    /// Makes the wait final, and passes its parts to `charge`.
+    #[inline(always)]
+    pub fn settle(&mut self, charge: &mut impl FnMut(u32, &Spell)) {
+        while let Some(spell) = self.waits.pop() {
+            self.call.entry = spell.to;
+            charge(self.task, &spell);
+            self.remember(spell);
+        }
+    }
+
+    #[inline(always)]
+    fn next_call(&mut self) -> Result<()> {
+        let (Call { name: region, class, entry, exit }, task) = (self.call, self.task);
+        if entry < exit && class != Class::Idle {
+            self.remember(Spell {
+                from: entry,
+                to: exit,
+                time: exit - entry,
+                cause: Cause { task, region },
+                waited: None,
+            });
+        }
+        self.call = self.reader.take()?.unwrap_or(Call { entry: u64::MAX, exit: u64::MAX, ..Call::default() });
+        for at in 0..self.reader.work.len() {
+            let (region, time) = self.reader.work[at];
+            self.remember(Spell { from: exit, to: self.call.entry, time, cause: Cause { task, region }, waited: None });
+        }
+        Ok(())
+    }
+
+    /// Goes on to the first call that does not end before `time`.
+    #[inline(always)]
+    pub fn advance(&mut self, time: u64, charge: &mut impl FnMut(u32, &Spell)) -> Result<()> {
+        while self.call.exit < time {
+            self.settle(charge);
+            self.next_call()?;
+        }
+        Ok(())
+    }
+
+    /// Each spell with its part between the two times, the latest first.
+    #[inline(always)]
+    pub fn between(&self, from: u64, to: u64) -> impl Iterator<Item = (&Spell, u64)> {
+        let recent = self.history.iter().rev().take_while(move |spell| spell.to > from);
+        recent
+            .filter(move |spell| spell.from < to)
+            .map(move |spell| (spell, part(spell.time, spell.to.min(to) - spell.from.max(from), spell.to - spell.from)))
+    }
+}
+
+/// `time` times `some` over `all`.
+#[inline(always)]
+pub fn part(time: u64, some: u64, all: u64) -> u64 {
+    if some >= all { time } else { (time as f64 * some as f64 / all as f64).round() as u64 }
+}

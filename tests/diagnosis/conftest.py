@@ -1,0 +1,1 @@
+from reading.conftest import script, script_program  # noqa: F401

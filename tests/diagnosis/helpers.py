@@ -1,0 +1,15 @@
+import json
+
+from support.harness import kymo
+
+
+def report(trace="trace", *flags):
+    return json.loads(kymo("report", trace, "--json", *flags).stdout)
+
+
+def waits(found):
+    return {(wait["kind"], wait["rank"], wait["region"]): wait["lost_ns"] for wait in found["waits"]}
+
+
+def path(found, key="regions"):
+    return {part.get("name", part.get("rank")): part["time_ns"] for part in found["critical_path"][key]}

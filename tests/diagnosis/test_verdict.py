@@ -1,0 +1,50 @@
+import re
+
+from diagnosis.helpers import report
+from process.helpers import slurm_task
+from support.harness import ROOT, info, kymo
+
+SAMPLES = ROOT / "tests/samples/v1"
+
+
+def verdict(trace="trace"):
+    """Every command gives the same."""
+    found = info(trace)["verdict"]
+    assert report(trace)["verdict"] == found
+    for command in ("info", "report"):
+        text = kymo(command, trace).stdout
+        assert all(sentence in text for sentence in found["sentences"])
+    return found
+
+
+def test_a_whole_trace_is_trusted(script):
+    script("timed a")
+    found = verdict()
+    assert found["trusted"] and found["overhead"] < 0.01 and found["clock_error_ns"] == 0 and found["advice"] is None
+
+
+def test_a_killed_run_and_missing_ranks(script):
+    script("timed a kill", env=slurm_task(1, 3), status=None)
+    found = verdict()
+    assert (found["trusted"], found["complete"], found["missing_ranks"]) == (False, False, [0, 2])
+    assert "It lacks ranks 0, 2 of 3." in found["sentences"]
+
+
+def test_unmatched_messages():
+    first, *_ = sorted((SAMPLES / "mpi").iterdir())
+    assert verdict(first)["unmatched_messages"] == info(first)["unmatched_messages"] > 0
+
+
+def test_the_advice_lowers_the_overhead(script):
+    script("loop 500000 timed a", env={"KYMO_RING_SIZE": "32M"})
+    found = verdict()
+    assert found["overhead"] > 0.05 and not found["trusted"]
+    script(
+        "loop 500000 timed a", trace="less", env={"KYMO_EXCLUDE": re.search("--exclude='(.*?)'", found["advice"])[1]}
+    )
+    assert verdict("less")["overhead"] < found["overhead"]
+
+
+def test_a_narrowed_report_has_the_verdict_of_the_whole(script):
+    script("timed a timed b kill", status=None)
+    assert report("trace", "--to", "1ms")["verdict"] == verdict()
