@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import median
 
 from . import build
-from .commands import Failure, measure, run
+from .commands import Command, Failure, measure, run
 from .pingpong import OPEN_MPI
 from .settings import Settings, scratch
 from .table import Row, at_most, millions
@@ -30,7 +30,7 @@ def diagnosis(settings: Settings) -> Iterator[Row]:
 
 
 def _analysis(settings: Settings, trace: Path, what: str) -> Iterator[Row]:
-    report = [settings.kymo, "report", trace]
+    report: Command = [settings.kymo, "report", trace]
     pairs = [(measure([*report, "--csv"]), measure(report)) for _ in range(settings.repeats)]
     if "The critical path takes" not in pairs[0][1].stdout:
         raise Failure("the report has no critical path")

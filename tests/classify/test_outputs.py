@@ -48,7 +48,7 @@ def test_report():
 
     assert counts() == [("walk", 2, 2), ("[unknown]", 1, 1), ("=blend", 1, 1), ("main", 0, 3), ("a;b", 0, 1)]
     assert counts("--event", "faults") == [("walk", 1, 1), ("main", 0, 1)]
-    assert kymo("report", "script.txt").stdout.splitlines()[3].split() == ["70.0%", "70.0%", "2", "2", "walk"]
+    assert kymo("report", "script.txt").stdout.splitlines()[5].split() == ["70.0%", "70.0%", "2", "2", "walk"]
     assert "\n'=blend,1,1,1,1\n" in kymo("report", "script.txt", "--csv").stdout
 
 

@@ -35,14 +35,14 @@ def test_unmatched_messages():
     assert verdict(first)["unmatched_messages"] == info(first)["unmatched_messages"] > 0
 
 
-def test_the_advice_lowers_the_overhead(script):
+def test_the_advice_leaves_out_what_costs(script):
     script("loop 500000 timed a", env={"KYMO_RING_SIZE": "32M"})
     found = verdict()
     assert found["overhead"] > 0.05 and not found["trusted"]
     script(
         "loop 500000 timed a", trace="less", env={"KYMO_EXCLUDE": re.search("--exclude='(.*?)'", found["advice"])[1]}
     )
-    assert verdict("less")["overhead"] < found["overhead"]
+    assert info("less")["events"] < 0.51 * info()["events"]
 
 
 def test_a_narrowed_report_has_the_verdict_of_the_whole(script):

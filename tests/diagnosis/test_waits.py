@@ -1,6 +1,8 @@
 """Traces whose every time is known, so that the figures must be exact."""
 
+import json
 import random
+from pathlib import Path
 
 import pytest
 
@@ -108,3 +110,21 @@ def test_any_run_keeps_its_books(seed):
     found = report(write(ranks, end=now + 5))
     assert sum(waits(found).values()) == waited
     assert found["critical_path"]["length_ns"] == sum(path(found).values()) == now + 5
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_constructs_in_any_disorder(seed):
+    names = [("mpi", f"MPI_{call}") for call in ("Init", "Finalize", "Test", "Wait", "Irecv")] + [("", "work")] * 2
+    names += [("openmp", f"omp {construct}") for construct in ("fork-join", "parallel", "barrier", "task")] * 3
+    chance, events = random.Random(seed), []
+    for process, thread in [(1, 1), (1, 2), (1, 3), (2, 1)]:
+        now, stack = chance.randrange(20), []
+        for _ in range(300):
+            now, begins = now + chance.randrange(4), not stack or chance.random() < 0.45
+            stack += [chance.choice(names)] * begins
+            category, name = stack[-1] if begins else stack.pop()
+            events.append({"name": name, "cat": category, "ph": "EB"[begins], "ts": now, "pid": process, "tid": thread})
+    Path("in.json").write_text(json.dumps(events))
+    found = report("in.json")
+    assert sum(waits(found).values()) <= 4 * found["duration_ns"]
+    assert 0 < found["critical_path"]["length_ns"] <= found["duration_ns"]

@@ -88,7 +88,7 @@ class TestNamesStayText:
 
     def test_on_a_terminal(self):
         table = kymo("report", "trace").stdout
-        assert len(table.splitlines()) == 3 + len(NAMES)
+        assert len(table.splitlines()) == 5 + len(NAMES)
         assert "\x1b" not in table
 
     def test_in_paraver(self):

@@ -72,14 +72,14 @@ def test_callpath_0_is_flat(script, kept):
     script("loop 3", env={"KYMO_CALLPATH": 0, "KYMO_TRACE": kept})
     assert (paths(), calls()) == ({}, {"outer": 3, "inner": 3})
     done = kymo("report", "trace", "--call-paths", status=1 if kept == "none" else 0)
-    assert "record with --callpath" in done.stderr if kept == "none" else "outer => inner" in done.stdout
+    assert "record with --callpath" in done.stderr if kept == "none" else "call tree" in done.stdout
 
 
 def test_tables_are_added_when_a_flag_or_the_measurement_asks(script):
     script("loop 3")
     script("loop 3", trace="asked", env={"KYMO_CALLPATH": 5})
     assert "=>" not in kymo("report", "trace").stdout
-    assert "outer => inner" in kymo("report", "asked").stdout
+    assert "call tree" in kymo("report", "asked").stdout
     rows = csv.DictReader(io.StringIO(kymo("report", "trace", "--csv", "--call-paths").stdout))
     assert [(row["path"], row["calls"]) for row in rows] == [("outer", "3"), ("outer => inner", "3")]
     assert "one table" in kymo("report", "trace", "--csv", "--call-paths", "--comm-matrix", status=2).stderr

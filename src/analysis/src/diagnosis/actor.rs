@@ -111,5 +111,5 @@ impl<'a> Actor<'a> {
 /// `time` times `some` over `all`.
 #[inline(always)]
 pub fn part(time: u64, some: u64, all: u64) -> u64 {
-    if some >= all { time } else { (time as f64 * some as f64 / all as f64).round() as u64 }
+    if some >= all { time } else { (time as f64 * some as f64 / all as f64 + 0.5) as u64 }
 }

@@ -41,6 +41,8 @@ pub struct Meetings<'a> {
     /// By series and task, how many it has entered.
     entered: HashMap<(u32, u32), u64>,
     arrivals: usize,
+    /// The list of a finished one, to be used again.
+    spare: Vec<Arrival>,
 }
 
 impl<'a> Meetings<'a> {
@@ -49,8 +51,8 @@ impl<'a> Meetings<'a> {
         let has_one_clock =
             trace.alignment.is_none() && trace.paraver().is_none_or(|records| records.header.nodes.len() < 2);
         let ranks = trace.processes.iter().filter(|process| process.task < trace.ranks).count();
-        let (series, entered, arrivals) = Default::default();
-        Self { trace, tolerance: if has_one_clock { 0 } else { tolerance }, ranks, series, entered, arrivals }
+        let (series, entered, arrivals, spare) = Default::default();
+        Self { trace, tolerance: if has_one_clock { 0 } else { tolerance }, ranks, series, entered, arrivals, spare }
     }
 
     pub fn arrive(&mut self, stage: &mut Stage<'_>, id: u32, arrival: Arrival, is_root: bool) -> Result<()> {
@@ -69,7 +71,7 @@ impl<'a> Meetings<'a> {
             return Ok(());
         };
         if place == series.open.len() {
-            series.open.push_back(Vec::with_capacity(series.size.min(64)));
+            series.open.push_back(std::mem::take(&mut self.spare));
         }
         let members = &mut series.open[place];
         members.push(arrival);
@@ -99,7 +101,11 @@ impl<'a> Meetings<'a> {
             }
         }
         let over = if is_complete { place + 1 } else { usize::from(self.arrivals > MOST_ARRIVALS) };
-        self.arrivals -= series.open.drain(..over).map(|members| members.len()).sum::<usize>();
+        for members in series.open.drain(..over) {
+            self.arrivals -= members.len();
+            self.spare = members;
+            self.spare.clear();
+        }
         series.finished += over as u64;
         Ok(())
     }

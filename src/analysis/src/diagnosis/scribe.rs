@@ -42,6 +42,8 @@ pub struct Pen {
     touched: Vec<NameId>,
     /// The call that the thread is in, if nothing has begun inside it.
     call: Option<Call>,
+    /// In an MPI call, how many regions are open from it inwards. Those inside count as the call's own time.
+    in_mpi: u32,
     /// A poll that has ended, and that further ones may prolong.
     polls: Option<Call>,
     share: Option<Collective>,
@@ -121,6 +123,10 @@ impl<'a> Scribe<'a> {
 
     #[inline(always)]
     fn begin(&mut self, pen: &mut Pen, name: NameId, now: u64) -> Result<()> {
+        if pen.in_mpi > 0 {
+            pen.in_mpi += 1;
+            return Ok(());
+        }
         let (role, region) = self.roles.list[name as usize];
         if role == Role::Parallel && pen.team.is_none() {
             self.join_team(pen, region, now)?;
@@ -138,6 +144,7 @@ impl<'a> Scribe<'a> {
             (Role::ForkJoin, Some(team)) => team.nested += 1,
             (Role::ForkJoin, None) => pen.fork = Some((pen.end_call(now)?, pen.open.len())),
         }
+        pen.in_mpi = matches!(role, Role::Mpi(_) | Role::Immediate | Role::Edge(_)).into();
         pen.open.push(name);
         pen.current = region;
         Ok(())
@@ -173,6 +180,10 @@ impl<'a> Scribe<'a> {
 
     #[inline(always)]
     fn end(&mut self, pen: &mut Pen, name: NameId, now: u64) -> Result<()> {
+        pen.in_mpi = pen.in_mpi.saturating_sub(1);
+        if pen.in_mpi > 0 {
+            return Ok(());
+        }
         pen.open.pop();
         match self.roles.list[name as usize].0 {
             Role::Work => pen.charge(now),
@@ -250,6 +261,7 @@ impl Consumer for Scribe<'_> {
             work,
             touched,
             call,
+            in_mpi: 0,
             polls,
             share,
             fork,

@@ -10,6 +10,7 @@ use kymo_analysis::memory::Memory;
 use kymo_analysis::metrics;
 use kymo_analysis::profile::Profile;
 use kymo_analysis::samples::Functions;
+use kymo_analysis::verdict::Verdict;
 use kymo_export::report::{self, Section};
 use kymo_trace::excerpt::Ranks;
 use kymo_trace::{Error, Trace};
@@ -20,7 +21,7 @@ use crate::chop::Limits;
 use crate::histogram::report_openmp;
 use crate::input::EventChoice;
 use crate::progress::Bar;
-use crate::results::write_json;
+use crate::results::{print, write_json};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -108,6 +109,9 @@ pub fn serve(arguments: &Arguments, trace: &Trace, path: &Path, out: &mut Vec<u8
     let trace = narrowed.as_ref().unwrap_or(trace);
     if openmp {
         require_timeline(trace, path)?;
+        if !json && !csv {
+            print((report::opening(&Verdict::of(trace.whole().0)?, &[]) + "\n").as_bytes(), bar)?;
+        }
         return report_openmp(trace, json, csv, bar);
     }
     let mut longest = detail.longest(trace, path)?;
