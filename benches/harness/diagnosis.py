@@ -20,7 +20,9 @@ def diagnosis(settings: Settings) -> Iterator[Row]:
         program = build.program(f"{name}_linked", f"{name}.c", build.linking(settings.prefix), "mpicc.openmpi")
         with scratch() as directory:
             trace, rounds = directory / "trace", events // events_per_round
-            run(["mpirun.openmpi", "-np", 2, settings.kymo, "run", "-o", trace, "--", program, rounds], OPEN_MPI)
+            # Placing samples in their regions is a reading of its own, which the plain profile would not make.
+            record: Command = [settings.kymo, "run", "--sample=no", "-o", trace, "--", program, rounds]
+            run(["mpirun.openmpi", "-np", 2, *record], OPEN_MPI)
             yield from _analysis(settings, trace, f"{millions(events)} events of {what}")
             if name == "solver":
                 page = directory / "page.html"

@@ -34,11 +34,13 @@ impl Tape {
     #[inline(always)]
     pub fn push(&mut self, pair: [u64; 2]) -> Result<()> {
         let [first, second] = pair.map(|number| (71 - number.leading_zeros() as usize) / 8);
-        let mut bytes = [(first << 4 | second) as u8; ROOM];
+        let start = self.block.len();
+        self.block.extend_from_slice(&[0; ROOM]);
+        let bytes: &mut [u8; ROOM] = self.block.last_chunk_mut().expect("just added");
+        bytes[0] = (first << 4 | second) as u8;
         bytes[1..9].copy_from_slice(&pair[0].to_le_bytes());
         bytes[1 + first..][..8].copy_from_slice(&pair[1].to_le_bytes());
-        let length = self.block.len() + 1 + first + second;
-        self.block.extend_from_slice(&bytes);
+        let length = start + 1 + first + second;
         self.block.truncate(length);
         if length + ROOM <= self.block_bytes { Ok(()) } else { self.store() }
     }

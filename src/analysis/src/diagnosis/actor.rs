@@ -111,5 +111,11 @@ impl<'a> Actor<'a> {
 /// `time` times `some` over `all`.
 #[inline(always)]
 pub fn part(time: u64, some: u64, all: u64) -> u64 {
-    if some >= all { time } else { (time as f64 * some as f64 / all as f64 + 0.5) as u64 }
+    if some >= all {
+        time
+    } else {
+        // Times fit into signed numbers, which convert in one instruction.
+        let [time, some, all] = [time, some, all].map(|number| number as i64 as f64);
+        (time * some / all + 0.5) as i64 as u64
+    }
 }

@@ -29,13 +29,18 @@ impl Books<'_> {
     #[inline(always)]
     fn charge(&mut self, task: u32, spell: &Spell) {
         if let Some(symptom) = spell.waited.filter(|_| self.chosen.is_none_or(|chosen| chosen.task(task).is_some())) {
-            let cause = match self.sums.len() < MOST_SUMS || self.sums.contains_key(&(symptom, spell.cause)) {
-                true => spell.cause,
-                false => Cause { region: self.outside, ..spell.cause },
-            };
-            let sum = self.sums.entry((symptom, cause)).or_default();
-            *sum = sum.saturating_add(spell.time);
+            match self.sums.get_mut(&(symptom, spell.cause)) {
+                Some(sum) => *sum = sum.saturating_add(spell.time),
+                None => self.open(symptom, spell),
+            }
         }
+    }
+
+    #[cold]
+    fn open(&mut self, symptom: Symptom, spell: &Spell) {
+        let region = if self.sums.len() < MOST_SUMS { spell.cause.region } else { self.outside };
+        let sum = self.sums.entry((symptom, Cause { region, ..spell.cause })).or_default();
+        *sum = sum.saturating_add(spell.time);
     }
 }
 
