@@ -26,6 +26,7 @@ TREE = target/install
 TEST_TREE = target/test-install
 # The others are built as the libraries in the tree, and tested there.
 TESTED_CRATES = --locked --workspace --exclude kymo-hdf5-plugin --exclude 'kymo-probe-*' --exclude kymo-linking
+LOOM = RUSTFLAGS="--cfg loom" cargo test --locked -p kymo-format --test loom --target-dir $(CARGO_TARGET_DIR)/loom
 TOOLS = target/venv
 PIP = $(TOOLS)/bin/pip --quiet --disable-pip-version-check
 PYPOP = target/venv-pypop
@@ -40,7 +41,7 @@ MPI_SETTINGS = OMPI_MCA_btl=self,vader OMPI_MCA_rmaps_base_oversubscribe=1 \
 # Or every test would compile pandas anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build install dist tree test-tree demo test conformance lint bench clean
+.PHONY: build install dist tree test-programs check-tools test-tree demo test conformance lint bench clean
 .NOTPARALLEL:
 
 build: build-packages
@@ -67,8 +68,14 @@ $(PIP) install --no-deps --force-reinstall target/wheel/*.whl
 endef
 
 # Rust's tests are built here too, so that they fill the cores while the libraries are linked.
-test-tree: test-packages $(TOOLS)/ready
+test-programs: test-packages
 	cargo build $(TESTED_CRATES) --all-targets
+
+# All else that the checks need. It can be made beside test-programs.
+check-tools: $(TOOLS)/ready $(PYPOP)/ready $(PAGE_TOOLS)/ready
+	$(LOOM) --no-run
+
+test-tree: test-programs $(TOOLS)/ready
 	$(CARGO_TARGET_DIR)/debug/kymo install --prefix $(TEST_TREE)
 	$(call install-wheel,$(TEST_TREE))
 
@@ -85,7 +92,7 @@ demo: demo-packages tree
 
 test: test-tree $(PYPOP)/ready
 	cargo test $(TESTED_CRATES)
-	RUSTFLAGS="--cfg loom" cargo test --locked -p kymo-format --test loom --target-dir $(CARGO_TARGET_DIR)/loom
+	$(LOOM)
 	$(TOOLS)/bin/pytest -n $(TEST_JOBS) --dist worksteal tests --ignore tests/conformance $(PYTEST_FLAGS)
 
 conformance: test-tree

@@ -19,7 +19,6 @@ mod stage;
 mod teams;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use kymo_trace::excerpt::Selection;
 use kymo_trace::messages::Matcher;
@@ -64,36 +63,63 @@ impl<'a> Examination<'a> {
     pub fn of(trace: &'a Trace, longest: u32) -> Result<Self> {
         let (whole, part) = trace.whole();
         let Some(part) = part else {
-            let (profile, diagnosis, unmatched) = diagnose(trace, longest, None)?;
-            let verdict = unmatched
-                .map_or_else(|| Verdict::of(trace), |unmatched| Ok(Verdict::new(trace, &profile, unmatched)))?;
+            let Study { profile, diagnosis, unmatched, .. } = Study::of(trace, longest, None)?;
+            let verdict = match unmatched {
+                Some(unmatched) => Verdict::new(trace, &profile, unmatched),
+                None => Verdict::of(trace)?,
+            };
             return Ok(Self { verdict, diagnosis, profile });
         };
         let (profile, diagnosis) = if part.ranks.is_some() {
             // The chosen ranks may wait for any other.
             let all_ranks = whole.clone().narrowed(&Selection { ranks: None, ..part.clone() })?;
-            (Profile::with_call_paths(trace, longest)?, diagnose(&all_ranks, 0, Some(part))?.1)
+            (Profile::with_call_paths(trace, longest)?, Study::of(&all_ranks, 0, Some(part))?.diagnosis)
         } else {
-            diagnose(trace, longest, None).map(|(profile, diagnosis, _)| (profile, diagnosis))?
+            Study::of(trace, longest, None).map(|study| (study.profile, study.diagnosis))?
         };
         Ok(Self { verdict: Verdict::of(whole)?, diagnosis, profile })
     }
 }
 
-/// Also gives the number of unmatched messages, if the timeline tells. Only the waits of the `chosen` ranks count.
-fn diagnose<'a>(
-    trace: &'a Trace,
-    longest: u32,
-    chosen: Option<&Selection>,
-) -> Result<(Profile<'a>, Diagnosis, Option<u64>)> {
-    let roles = &Roles::of(trace);
-    let is_chosen = |task: u32| chosen.is_none_or(|chosen| chosen.task(task).is_some());
-    let mut diagnosis = Diagnosis::default();
-    let (profile, unmatched, waited, least_ns) = if is_profile_only(trace) || !roles.has(|role| role != Role::Work) {
-        let profile = Profile::with_call_paths(trace, longest)?;
-        let least_ns = findings::least_ns(trace, profile.thread_time_ns, 0);
-        (profile, Some(0).filter(|_| !roles.has(|role| role != Role::Work)), Vec::new(), least_ns)
-    } else {
+/// What one reading of a trace gives.
+struct Study<'a> {
+    profile: Profile<'a>,
+    diagnosis: Diagnosis,
+    /// The number of such messages, if the timeline tells.
+    unmatched: Option<u64>,
+    /// By thread, its time in calls that may wait.
+    waited: Vec<u64>,
+    /// What a finding must cost.
+    least_ns: u64,
+}
+
+fn is_among(chosen: Option<&Selection>, task: u32) -> bool {
+    chosen.is_none_or(|chosen| chosen.task(task).is_some())
+}
+
+impl<'a> Study<'a> {
+    /// Only the waits of the `chosen` ranks count.
+    fn of(trace: &'a Trace, longest: u32, chosen: Option<&Selection>) -> Result<Self> {
+        let roles = Roles::of(trace);
+        let is_parallel = roles.has(|role| role != Role::Work);
+        let mut study = if is_parallel && !is_profile_only(trace) {
+            Self::with_waits(trace, &roles, longest, chosen)?
+        } else {
+            let profile = Profile::with_call_paths(trace, longest)?;
+            let least_ns = findings::least_ns(trace, profile.thread_time_ns, 0);
+            let unmatched = (!is_parallel).then_some(0);
+            Self { profile, diagnosis: Diagnosis::default(), unmatched, waited: Vec::new(), least_ns }
+        };
+        let (places, shared) = placement::examine(trace, &study.waited, study.least_ns);
+        let Diagnosis { findings, placement, .. } = &mut study.diagnosis;
+        placement.extend(places.into_iter().filter(|place| is_among(chosen, place.rank)));
+        findings.extend(shared.filter(|_| placement.iter().any(|place| place.shared)));
+        findings.sort_by_key(|finding| Reverse(finding.lost_ns));
+        findings.truncate(MOST_FINDINGS);
+        Ok(study)
+    }
+
+    fn with_waits(trace: &'a Trace, roles: &Roles<'_>, longest: u32, chosen: Option<&Selection>) -> Result<Self> {
         let (profile, consumers) =
             Profile::beside(trace, longest, || (Scribe::new(trace, roles), Matcher::new(trace)))?;
         let (scribes, matchers): (Vec<_>, _) = consumers.into_iter().unzip();
@@ -104,30 +130,19 @@ fn diagnose<'a>(
         let mut stage = Stage::new(trace, roles, &scripts, chosen)?;
         replay::replay(trace, &Sorted::from_iter(cues.into_iter().chain([of_messages])), &mut stage)?;
         let (books, handovers) = stage.finish();
-        diagnosis.critical_path = path::critical_path(trace, roles, &scripts, handovers)?;
 
-        let mut waits = BTreeMap::<_, u64>::new();
-        for (&((kind, _), cause), &lost) in &books.sums {
-            let sum = waits.entry((kind, cause.task, roles.text(cause.region))).or_default();
-            *sum = sum.saturating_add(lost);
-        }
-        let wait =
-            |((kind, rank, region), lost_ns): ((_, _, &str), _)| Wait { kind, rank, region: region.into(), lost_ns };
-        diagnosis.waits = waits.into_iter().map(wait).collect();
-        diagnosis.waits.sort_by_key(|wait| Reverse(wait.lost_ns));
-
-        let counted = || scripts.iter().zip(&trace.threads).filter(|(_, thread)| is_chosen(thread.task));
+        let counted = || scripts.iter().zip(&trace.threads).filter(|(_, thread)| is_among(chosen, thread.task));
         let thread_time = counted().map(|(script, _)| script.end - script.start).fold(0, u64::saturating_add);
         let edge_time = counted().map(|(script, _)| script.edge_time).fold(0, u64::saturating_add);
         let least_ns = findings::least_ns(trace, thread_time, edge_time);
         let writer = findings::Writer { trace, roles, profile: &profile, thread_time };
-        diagnosis.findings = writer.findings(books.sums.into_iter(), least_ns);
-        (profile, Some(unmatched), scripts.iter().map(|script| script.call_time).collect(), least_ns)
-    };
-    let (mut places, shared) = placement::examine(trace, &waited, least_ns);
-    places.retain(|place| is_chosen(place.rank));
-    diagnosis.findings.extend(shared.filter(|_| places.iter().any(|place| place.shared)));
-    diagnosis.findings.sort_by_key(|finding| Reverse(finding.lost_ns));
-    diagnosis.findings.truncate(MOST_FINDINGS);
-    Ok((profile, Diagnosis { placement: places, ..diagnosis }, unmatched))
+        let diagnosis = Diagnosis {
+            waits: books.waits(roles),
+            findings: writer.findings(books.sums.into_iter(), least_ns),
+            critical_path: path::critical_path(trace, roles, &scripts, handovers)?,
+            placement: Vec::new(),
+        };
+        let waited = scripts.iter().map(|script| script.call_time).collect();
+        Ok(Self { profile, diagnosis, unmatched: Some(unmatched), waited, least_ns })
+    }
 }

@@ -1,13 +1,17 @@
 //! The threads of the replay, and the books of their waits.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 use kymo_trace::excerpt::Selection;
 use kymo_trace::{Result, Trace};
 
 use super::actor::{Actor, Cause, Spell, Symptom};
 use super::blame::Judge;
+use super::is_among;
 use super::path::Handovers;
-use super::results::Kind;
+use super::results::{Kind, Wait};
 use super::roles::Roles;
 use super::script::{Call, Script};
 
@@ -26,9 +30,22 @@ pub struct Books<'a> {
 }
 
 impl Books<'_> {
+    /// Summed over the calls that waited, by falling time.
+    pub fn waits(&self, roles: &Roles<'_>) -> Vec<Wait> {
+        let mut sums = BTreeMap::<_, u64>::new();
+        for (&((kind, _), cause), &lost) in &self.sums {
+            let sum = sums.entry((kind, cause.task, cause.region)).or_default();
+            *sum = sum.saturating_add(lost);
+        }
+        let wait = |((kind, rank, region), lost_ns)| Wait { kind, rank, region: roles.text(region).into(), lost_ns };
+        let mut waits = Vec::from_iter(sums.into_iter().map(wait));
+        waits.sort_by_key(|wait| Reverse(wait.lost_ns));
+        waits
+    }
+
     #[inline(always)]
     fn charge(&mut self, task: u32, spell: &Spell) {
-        if let Some(symptom) = spell.waited.filter(|_| self.chosen.is_none_or(|chosen| chosen.task(task).is_some())) {
+        if let Some(symptom) = spell.waited.filter(|_| is_among(self.chosen, task)) {
             match self.sums.get_mut(&(symptom, spell.cause)) {
                 Some(sum) => *sum = sum.saturating_add(spell.time),
                 None => self.open(symptom, spell),

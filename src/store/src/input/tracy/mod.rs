@@ -122,7 +122,7 @@ mod tests {
     const TITLES: [&str; 7] = ["name", "src_file", "src_line", "total_ns", "counts", "min_ns", "max_ns"];
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
         fn any_name_is_read_whole_with_any_separator_and_order(
@@ -134,7 +134,7 @@ mod tests {
         ) {
             let is_quoted = is_quoted && separator.len() == 1;
             // Without quoting, such a name can't be told from a quoted one.
-            prop_assume!(is_quoted || !name.contains(&format!("{separator}\"")));
+            prop_assume!(is_quoted || !name.replace(' ', "").contains(&format!("{}\"", separator.trim_matches(' '))));
             let written = if is_quoted { format!("\"{}\"", name.replace('"', "\"\"")) } else { name.clone() };
             let line = |cells: [&str; 7]| order.iter().map(|&at| cells[at]).collect::<Vec<_>>().join(separator) + line_end;
             let zones = read((line(TITLES) + &line([&written, "a.c", "7", "90", "3", "10", "50"])).as_bytes());

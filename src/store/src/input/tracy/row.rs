@@ -36,6 +36,8 @@ impl<'a> Row<'a> {
     pub fn of(line: &'a str, header: &'a Header) -> Result<Option<Self>, String> {
         let (separator, width) = (header.separator.as_str(), header.columns.len());
         let quoted = line.contains('"').then(|| quoted_fields(line, separator)).flatten();
+        // Quotes in a name that nobody quoted may swallow the other fields. A zone's text may be missing.
+        let quoted = quoted.filter(|fields| fields.len() + 1 >= width || line.split(separator).count() < width);
         let mut cells = quoted.unwrap_or_else(|| line.split(separator).map(Cow::from).collect());
         let filled = cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1);
         if filled == 0 {
