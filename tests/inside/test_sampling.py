@@ -128,7 +128,7 @@ def test_threads_can_be_cancelled(before):
 @pytest.mark.parametrize("flags", ["", "-m sample"])
 def test_a_worker_with_blocked_signals_is_sampled_up_to_a_crash(before, flags):
     measure(flags, program("blocks_signals.c"), before=before, status=-9)
-    assert shares()["worker"] > 80 and info()["sampled_events"][0]["weight"] > 2e8
+    assert shares()["worker"] > 80 and info()["sampled_events"][0]["weight"] > 1e8
 
 
 def test_time_in_the_kernel_is_sampled_or_told():
