@@ -1,26 +1,22 @@
 /* Uses CPU time in the function that it is written in, however busy the machine is. */
-#include <sys/syscall.h>
 #include <time.h>
 
-/* A busy machine stalls a thread in this system call, so it is made here, where those samples belong. */
-#ifdef __x86_64__
-#define READ_CPU_CLOCK(time)                                                                                    \
-    long call = SYS_clock_gettime;                                                                              \
-    __asm__ volatile("syscall" : "+a"(call) : "D"((long)CLOCK_THREAD_CPUTIME_ID), "S"(time) : "rcx", "r11", "memory")
-#else
-#define READ_CPU_CLOCK(time) clock_gettime(CLOCK_THREAD_CPUTIME_ID, time)
-#endif
+static inline double cpu_seconds(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
 
-#define CPU_SECONDS()                                     \
-    ({                                                    \
-        struct timespec used = {0, 0};                    \
-        READ_CPU_CLOCK(&used);                            \
-        (double)used.tv_sec + 1e-9 * (double)used.tv_nsec; \
-    })
+/* Each round takes a quarter of the time that is left. A thread that reads its clock often loses its core between the
+ * kernel's ticks, which are when CPU timers fire. */
+static inline long next_steps(double done, double used, double wanted) {
+    return 50000 + (used > 0 ? (long)(done / used * (wanted - used) / 4) : 0);
+}
 
-#define BURN(seconds)                                                \
-    for (double end = CPU_SECONDS() + (seconds); CPU_SECONDS() < end;) \
-        for (volatile int step = 0; step < 200000; step = step + 1) {}
+#define BURN(seconds)                                                                                   \
+    for (double start = cpu_seconds(), used = 0, done = 0; used < (seconds); used = cpu_seconds() - start) \
+        for (long steps = next_steps(done, used, seconds), step = (done += steps, 0); step < steps; step++) \
+            __asm__ volatile("nop; nop; nop; nop; nop; nop; nop; nop")
 
 /* Neither inlined, merged with a twin, nor left by a jump. */
 #ifdef __clang__
