@@ -20,6 +20,11 @@ pub fn is_complete(trace: &Trace) -> bool {
         && (trace.is_excerpt || missing_ranks(trace).next().is_none())
 }
 
+/// Whether all its times were taken on one node.
+pub fn has_one_clock(trace: &Trace) -> bool {
+    trace.alignment.is_none() && trace.paraver().is_none_or(|records| records.header.nodes.len() < 2)
+}
+
 /// Whether the measurement asked for no timeline.
 pub fn is_profile_only(trace: &Trace) -> bool {
     trace.measurement.as_ref().is_some_and(|measurement| measurement.text("trace") == Some("none"))

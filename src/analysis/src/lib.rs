@@ -18,3 +18,7 @@ pub mod samples;
 pub mod summary;
 pub mod verdict;
 pub mod words;
+
+fn grow(sum: &mut u64, more: u64) {
+    *sum = sum.saturating_add(more);
+}

@@ -8,7 +8,7 @@ use kymo_trace::{Result, Trace};
 use serde::Serialize;
 
 pub(crate) use self::overhead::Burden;
-use crate::caveats::{caveats, is_complete, is_profile_only, missing_ranks};
+use crate::caveats::{caveats, has_one_clock, is_complete, is_profile_only, missing_ranks};
 use crate::profile::Profile;
 use crate::summary::Summary;
 use crate::words::{count, duration, list, numbered, percent, spans};
@@ -45,7 +45,7 @@ impl Verdict {
             trace.names.iter().filter(|name| name.is_throttled).map(|name| &name.text).collect();
         let (overhead, advice) = overhead::estimate(trace, profile).unzip();
         // Only kymo's own traces are aligned, and say how well.
-        let is_on_one_node = trace.paraver().is_none_or(|records| records.header.nodes.len() < 2);
+        let aligned_to = trace.alignment.as_ref().and_then(|nodes| nodes.error_ns);
         let mut verdict = Self {
             trusted: true,
             sentences: Vec::new(),
@@ -53,7 +53,7 @@ impl Verdict {
             lost_events: trace.processes.iter().map(|process| process.lost_events).fold(0, u64::saturating_add),
             missing_ranks: missing_ranks(trace).collect(),
             unmatched_messages,
-            clock_error_ns: trace.alignment.as_ref().map_or(is_on_one_node.then_some(0), |nodes| nodes.error_ns),
+            clock_error_ns: if has_one_clock(trace) { Some(0) } else { aligned_to },
             throttled: throttled.into_iter().cloned().collect(),
             overhead,
             advice: advice.flatten(),

@@ -51,12 +51,16 @@ pub fn list(items: impl ExactSizeIterator<Item = String>) -> String {
     if more == 0 { listed } else { format!("{listed} and {more} more") }
 }
 
-/// "rank 3", or "ranks 0-2, 5".
-pub fn numbered(noun: &str, spans: &[Range<u32>]) -> String {
-    let span = |span: &Range<u32>| match span.len() {
+/// "3", or "0-2".
+pub fn span(span: &Range<u32>) -> String {
+    match span.len() {
         1 => span.start.to_string(),
         _ => format!("{}-{}", span.start, span.end - 1),
-    };
+    }
+}
+
+/// "rank 3", or "ranks 0-2, 5".
+pub fn numbered(noun: &str, spans: &[Range<u32>]) -> String {
     let counted = count(spans.iter().map(|span| span.len() as u64).sum(), noun);
     format!("{} {}", counted.split_once(' ').map_or(noun, |(_, noun)| noun), list(spans.iter().map(span)))
 }

@@ -81,7 +81,7 @@ pub fn serve(command: Command, bar: &Arc<Bar>) -> Result<(), Failure> {
                 false => result = info::text(&summary, &changed_attributes(&trace)).into(),
             }
         }
-        Command::Report { arguments, .. } => report::serve(arguments, &trace, &input.trace, &mut result, bar)?,
+        Command::Report { arguments, .. } => report::serve(arguments, trace, &input.trace, &mut result, bar)?,
         Command::Dump { all, .. } => dump::write(&with_timeline(trace)?, *all, io::stdout(), STDOUT.as_ref())?,
         Command::Convert { arguments, .. } => convert::serve(arguments, trace, &input.trace, bar)?,
     }

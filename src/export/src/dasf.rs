@@ -10,6 +10,7 @@ use kymo_trace::{At, Closing, Consumer, Event, Given, Identity, Phase, Result, S
 
 use crate::draft::Drafts;
 use crate::dump::amounts;
+use crate::labels;
 use crate::output::Output;
 
 /// DASF's default, which its reader assumes.
@@ -104,7 +105,7 @@ impl<'a> Consumer for Writer<'a> {
                 }
             };
             let repair = match event.what {
-                What::End(_, closing) if closing.is_repair() => serde_json::json!(closing).as_str().map(String::from),
+                What::End(_, closing) => labels::repair(closing),
                 What::StrayEnd(_) | What::OrphanEnd(_) => Some("end without a begin".into()),
                 _ => None,
             };

@@ -8,6 +8,7 @@ use kymo_trace::{Format, NameId, Trace};
 use super::actor::{Cause, Symptom};
 use super::results::{Finding, Kind, NO_REGION};
 use super::roles::Roles;
+use crate::grow;
 use crate::profile::Profile;
 use crate::words::{count, numbered, percent, spans};
 
@@ -32,10 +33,6 @@ struct Case {
     lost: u64,
     tasks: BTreeMap<u32, u64>,
     symptoms: BTreeMap<Symptom, u64>,
-}
-
-fn grow(sum: &mut u64, more: u64) {
-    *sum = sum.saturating_add(more);
 }
 
 fn largest<K: Copy + Ord>(sums: &BTreeMap<K, u64>) -> (K, u64) {

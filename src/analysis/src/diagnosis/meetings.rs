@@ -9,6 +9,7 @@ use super::cues::{FINALIZE, INIT};
 use super::results::Kind;
 use super::script::Class;
 use super::stage::Stage;
+use crate::caveats::has_one_clock;
 
 /// Past this many arrivals at unfinished collectives, the oldest are given up: a member must have stopped.
 const MOST_ARRIVALS: usize = 1 << 20;
@@ -48,11 +49,17 @@ pub struct Meetings<'a> {
 impl<'a> Meetings<'a> {
     pub fn new(trace: &'a Trace) -> Self {
         let tolerance = trace.alignment.as_ref().and_then(|nodes| nodes.error_ns).unwrap_or(0).max(CLOCK_ERROR_NS);
-        let has_one_clock =
-            trace.alignment.is_none() && trace.paraver().is_none_or(|records| records.header.nodes.len() < 2);
         let ranks = trace.processes.iter().filter(|process| process.task < trace.ranks).count();
         let (series, entered, arrivals, spare) = Default::default();
-        Self { trace, tolerance: if has_one_clock { 0 } else { tolerance }, ranks, series, entered, arrivals, spare }
+        Self {
+            trace,
+            tolerance: if has_one_clock(trace) { 0 } else { tolerance },
+            ranks,
+            series,
+            entered,
+            arrivals,
+            spare,
+        }
     }
 
     pub fn arrive(&mut self, stage: &mut Stage<'_>, id: u32, arrival: Arrival, is_root: bool) -> Result<()> {

@@ -6,16 +6,12 @@ use kymo_format::members::Members;
 use kymo_trace::{Thread, Trace};
 
 use super::results::{Finding, Kind, Place};
-use crate::words::{count, duration, numbered, spans};
+use crate::words::{count, duration, numbered, span, spans};
 
 /// A thread that is no rank's first wants a core of its own if it has queued for this part of its life.
 const BUSY: f64 = 0.05;
 
 fn cores_text(cores: &Members) -> String {
-    let span = |span: &std::ops::Range<u32>| match span.len() {
-        1 => span.start.to_string(),
-        _ => format!("{}-{}", span.start, span.end - 1),
-    };
     Vec::from_iter(spans(cores.iter().map(|core| core as u32)).iter().map(span)).join(",")
 }
 

@@ -14,6 +14,7 @@ use super::path::Handovers;
 use super::results::{Kind, Wait};
 use super::roles::Roles;
 use super::script::{Call, Script};
+use crate::grow;
 
 /// For the histories of all threads.
 const HISTORY_BYTES: usize = 32 << 20;
@@ -34,8 +35,7 @@ impl Books<'_> {
     pub fn waits(&self, roles: &Roles<'_>) -> Vec<Wait> {
         let mut sums = BTreeMap::<_, u64>::new();
         for (&((kind, _), cause), &lost) in &self.sums {
-            let sum = sums.entry((kind, cause.task, cause.region)).or_default();
-            *sum = sum.saturating_add(lost);
+            grow(sums.entry((kind, cause.task, cause.region)).or_default(), lost);
         }
         let wait = |((kind, rank, region), lost_ns)| Wait { kind, rank, region: roles.text(region).into(), lost_ns };
         let mut waits = Vec::from_iter(sums.into_iter().map(wait));
@@ -47,7 +47,7 @@ impl Books<'_> {
     fn charge(&mut self, task: u32, spell: &Spell) {
         if let Some(symptom) = spell.waited.filter(|_| is_among(self.chosen, task)) {
             match self.sums.get_mut(&(symptom, spell.cause)) {
-                Some(sum) => *sum = sum.saturating_add(spell.time),
+                Some(sum) => grow(sum, spell.time),
                 None => self.open(symptom, spell),
             }
         }
@@ -56,8 +56,7 @@ impl Books<'_> {
     #[cold]
     fn open(&mut self, symptom: Symptom, spell: &Spell) {
         let region = if self.sums.len() < MOST_SUMS { spell.cause.region } else { self.outside };
-        let sum = self.sums.entry((symptom, Cause { region, ..spell.cause })).or_default();
-        *sum = sum.saturating_add(spell.time);
+        grow(self.sums.entry((symptom, Cause { region, ..spell.cause })).or_default(), spell.time);
     }
 }
 

@@ -28,7 +28,7 @@ fn is_rank(ranks: u32, process: &Process) -> bool {
 }
 
 /// Outside a job, every process counts as one.
-pub(crate) fn ranks(trace: &Trace) -> impl Iterator<Item = &Process> {
+pub fn ranks(trace: &Trace) -> impl Iterator<Item = &Process> {
     trace.processes.iter().filter(|process| is_rank(trace.ranks, process))
 }
 

@@ -95,12 +95,7 @@ pub fn sum_threads(trace: &Trace, longest: u32, sink: impl Sink) -> Result<()> {
     from_totals(trace, &mut summer.sink)
 }
 
-/// The same on all cores, with a sink for each.
-pub fn sum_in_parallel<S: Sink + Send>(trace: &Trace, longest: u32, new_sink: impl Fn() -> S + Sync) -> Result<Vec<S>> {
-    sum_beside(trace, longest, new_sink, || ()).map(|(sinks, ..)| sinks)
-}
-
-/// The same, in one reading with other consumers.
+/// The same on all cores, with a sink for each, in one reading with other consumers.
 pub(super) fn sum_beside<S: Sink + Send, C: Consumer + Send>(
     trace: &Trace,
     longest: u32,

@@ -8,6 +8,7 @@ use kymo_trace::{Closing, Consumer, Event, NameId, Peer, Result, Thread, Trace, 
 
 use super::Unpaired;
 use crate::caveats::{is_profile_only, left_out_ranks};
+use crate::grow;
 use crate::open_regions::OpenRegions;
 use crate::profile::Profile;
 
@@ -20,10 +21,6 @@ pub struct Findings<'a> {
     pub bad_names: u64,
     pub unpaired: BTreeMap<NameId, Unpaired<'a>>,
     pub open_regions: Vec<OpenRegions<'a>>,
-}
-
-fn grow(sum: &mut u64, more: u64) {
-    *sum = sum.saturating_add(more);
 }
 
 impl<'a> Findings<'a> {

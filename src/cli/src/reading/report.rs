@@ -52,13 +52,9 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    fn narrows(&self, trace: &Trace) -> bool {
-        (self.limits.are_given() || self.ranks.is_some()) && trace.whole().1.is_none()
-    }
-
     /// The part of the trace that the flags ask for. Ranks keep their numbers, and times start at 0.
     pub fn narrow(&self, trace: Trace) -> Result<Trace, Error> {
-        if !self.narrows(&trace) {
+        if !self.limits.are_given() && self.ranks.is_none() {
             return Ok(trace);
         }
         if self.limits.are_given() || !is_profile_only(&trace) {
@@ -103,10 +99,9 @@ impl Detail {
     }
 }
 
-pub fn serve(arguments: &Arguments, trace: &Trace, path: &Path, out: &mut Vec<u8>, bar: &Bar) -> Result<(), Failure> {
+pub fn serve(arguments: &Arguments, trace: Trace, path: &Path, out: &mut Vec<u8>, bar: &Bar) -> Result<(), Failure> {
     let Arguments { json, csv, call_paths, call_sites, openmp, ref detail, ref event, .. } = *arguments;
-    let narrowed = arguments.narrows(trace).then(|| arguments.narrow(trace.clone())).transpose()?;
-    let trace = narrowed.as_ref().unwrap_or(trace);
+    let trace = &arguments.narrow(trace)?;
     if openmp {
         require_timeline(trace, path)?;
         if !json && !csv {

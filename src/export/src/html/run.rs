@@ -10,7 +10,7 @@ use kymo_analysis::overview::flame::Flame;
 use kymo_analysis::overview::matrix::Matrix;
 use kymo_analysis::overview::vocabulary::{Entry, Vocabulary, Word, clipped};
 use kymo_analysis::overview::{Budget, Timeline};
-use kymo_analysis::profile::spread::Spread;
+use kymo_analysis::profile::spread::{self, Spread};
 use kymo_analysis::profile::{Costs, Profile, Region};
 use kymo_analysis::samples::Chosen;
 use kymo_analysis::verdict::Verdict;
@@ -135,7 +135,7 @@ impl<'a> Run<'a> {
             "duration_ns": trace.duration,
             "thread_time_ns": self.profile.thread_time_ns,
             "ranks": trace.ranks,
-            "processes": trace.processes.iter().filter(|process| trace.ranks == 0 || process.task < trace.ranks).count(),
+            "processes": spread::ranks(trace).count(),
             "threads": trace.threads.len(),
             "nodes": hosts.collect::<HashSet<_>>().len(),
             "events": whole.processes.iter().map(|process| process.events).fold(0, u64::saturating_add),
