@@ -15,6 +15,8 @@ DEMO_PACKAGES = $(BUILD_PACKAGES) libopenmpi-dev openmpi-bin
 TEST_PACKAGES = $(DEMO_PACKAGES) chromium clang cmake g++ gfortran git hpcc lammps lammps-examples libblas3 \
 	libjemalloc2 libmpich-dev libomp-dev libopen-trace-format2-dev linux-perf mpich otf2-tools python3-dev python3-venv \
 	sqlite3 strace time util-linux valgrind
+# The runtimes of the other programming models.
+TEST_PACKAGES += libpomp2-dev ocl-icd-opencl-dev opari2 pocl-opencl-icd
 # For what `kymo install` puts into share/.
 TEST_PACKAGES += environment-modules mandoc
 BENCH_PACKAGES = $(DEMO_PACKAGES) python3-dev $(shell cat benches/packages.txt)
@@ -25,7 +27,7 @@ KYMO = $(CARGO_TARGET_DIR)/release/kymo
 TREE = target/install
 TEST_TREE = target/test-install
 # The others are built as the libraries in the tree, and tested there.
-TESTED_CRATES = --locked --workspace --exclude kymo-hdf5-plugin --exclude 'kymo-probe-*' --exclude kymo-linking
+TESTED_CRATES = --locked --workspace --exclude kymo-hdf5-plugin --exclude 'kymo-probe-*'
 LOOM = RUSTFLAGS="--cfg loom" cargo test --locked -p kymo-format --test loom --target-dir $(CARGO_TARGET_DIR)/loom
 TOOLS = target/venv
 PIP = $(TOOLS)/bin/pip --quiet --disable-pip-version-check

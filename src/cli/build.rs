@@ -7,7 +7,8 @@ use std::process::Command;
 use std::{env, fs};
 
 /// Each is the package `kymo-probe-NAME`, and becomes `libkymo-NAME.so`.
-const PROBES: [&str; 7] = ["functions", "heap", "io", "mpi", "openmp", "process", "sampling"];
+const PROBES: [&str; 12] =
+    ["functions", "heap", "io", "mpi", "nvtx", "opari", "openacc", "opencl", "openmp", "process", "sampling", "shmem"];
 
 /// Each is in the workspace, and is installed into this directory with `@VERSION@` filled in.
 const TEXTS: [(&str, &str); 8] = [
@@ -139,7 +140,7 @@ fn main() {
             &format!("libkymo_{probe}.so"),
             &["-p", &format!("kymo-probe-{probe}")],
             // A probe's calls to its own wrappers must not reach a program's functions of the same names.
-            &[&recorder.to_string_lossy(), "-Wl,-rpath,$ORIGIN/..", "-Wl,-Bsymbolic-functions"],
+            &[&recorder.to_string_lossy(), "-Wl,-rpath,$ORIGIN/..", "-Wl,-Bsymbolic-functions,-z,nodelete"],
         );
     }
     builder.build("lib/kymo/libkymo-hdf5.so", "libkymo_hdf5_plugin.so", &["-p", "kymo-hdf5-plugin"], &[]);

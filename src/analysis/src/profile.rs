@@ -1,5 +1,6 @@
 //! Calls and time by region, by call path and by call site, and messages by pair of ranks, summed over all threads.
 
+pub mod counters;
 pub mod files;
 pub mod sites;
 pub mod spread;
@@ -13,6 +14,7 @@ use kymo_format::totals::{NO_RANK, ThreadSums};
 use kymo_trace::{Consumer, NameId, Process, Result, Trace};
 use serde::Serialize;
 
+use self::counters::Counter;
 use self::files::{File, files};
 use self::sites::{Site, sites};
 use self::spread::{OverRanks, Spreads};
@@ -37,6 +39,7 @@ pub struct Profile<'a> {
     pub sites: Vec<Site<'a>>,
     /// By falling time.
     pub files: Vec<File<'a>>,
+    pub counters: Vec<Counter<'a>>,
     /// By sender, and then by receiver.
     pub comm_matrix: Vec<Pair>,
     #[serde(skip)]
@@ -48,7 +51,7 @@ pub struct Costs {
     pub calls: u64,
     pub inclusive_ns: u64,
     pub exclusive_ns: u64,
-    /// To and from windows and files.
+    /// To and from other ranks' memory, devices and files.
     #[serde(skip_serializing_if = "is_zero")]
     pub bytes_out: u64,
     #[serde(skip_serializing_if = "is_zero")]
@@ -91,7 +94,7 @@ pub struct Region<'a> {
     pub metrics: BTreeMap<&'a str, Counts>,
 }
 
-/// What one rank sent to another.
+/// What went from one rank to another. A one-sided call is a message for each way that it carries data.
 #[derive(Serialize)]
 pub struct Pair {
     pub from: u32,
@@ -139,6 +142,12 @@ impl Sink for Pool<'_> {
         for (peer, traffic) in part.peers.iter().filter(|(peer, traffic)| *peer != NO_RANK && traffic.sent > 0) {
             self.add_messages((process.task, *peer), (traffic.sent, traffic.bytes));
         }
+        for &(peer, [writes, written, reads, read]) in part.targets.iter().filter(|(peer, _)| *peer != NO_RANK) {
+            let ways = [((process.task, peer), (writes, written)), ((peer, process.task), (reads, read))];
+            ways.into_iter()
+                .filter(|(_, (calls, _))| *calls > 0)
+                .for_each(|(ranks, more)| self.add_messages(ranks, more));
+        }
         Ok(())
     }
 }
@@ -171,7 +180,7 @@ impl<'a> Profile<'a> {
             paths: Chains::new(longest, MOST_PATHS),
             pairs: BTreeMap::new(),
         };
-        let (pools, burden, companions) = sum_beside(trace, longest, new_pool, new_companion)?;
+        let (pools, burden, levels, companions) = sum_beside(trace, longest, new_pool, new_companion)?;
         let all = pools.into_iter().reduce(Pool::merge).unwrap_or_else(new_pool);
         let spreads = all.spreads.map(|spreads| spreads.by_text(trace)).unwrap_or_default();
         let called = || trace.names.iter().zip(all.by_name.iter().copied()).filter(|(_, figures)| figures.calls > 0);
@@ -209,6 +218,7 @@ impl<'a> Profile<'a> {
             call_paths: call_paths::list(trace, &all.paths.list()),
             sites: sites(called()),
             files: files(called()),
+            counters: levels.list(trace),
             comm_matrix: all.pairs.iter().map(pair).collect(),
             burden,
         };

@@ -6,7 +6,9 @@ pub mod header;
 
 use std::collections::BTreeMap;
 
-use kymo_format::measurement::Measurement;
+use kymo_format::category::{MPIT, OPENACC, OPENCL, SHMEM};
+use kymo_format::measurement::{Measurement, Setting};
+use kymo_format::site::openmp;
 use kymo_trace::samples::SampledEvent;
 use kymo_trace::{Alignment, Ending, Format, NameId, Process, Result, Run, Trace};
 use serde::Serialize;
@@ -31,6 +33,8 @@ pub struct Summary<'a> {
     pub run: &'a Run,
     pub other_runs: &'a [Run],
     pub measurement: Option<&'a Measurement>,
+    /// The attributes that were on, but of whose runtimes nothing was recorded.
+    pub nothing_seen: Vec<&'static str>,
     /// Whether the run was to keep no timeline.
     pub profile_only: bool,
     /// Only of such a run.
@@ -113,6 +117,7 @@ impl<'a> Summary<'a> {
             run: &trace.run,
             other_runs: &trace.other_runs,
             measurement: trace.measurement.as_ref(),
+            nothing_seen: nothing_seen(trace),
             profile_only,
             estimate: if profile_only { Estimate::of(trace, profile.regions) } else { None },
             processes,
@@ -146,6 +151,20 @@ impl<'a> Summary<'a> {
             verdict,
         })
     }
+}
+
+/// `mpi`, `nvtx` and OpenMP's runtime are watched unasked, so that it means nothing if a program does without them.
+fn nothing_seen(trace: &Trace) -> Vec<&'static str> {
+    let Some(measurement) = &trace.measurement else { return Vec::new() };
+    let is_asked_for = |attribute: &&str| match *attribute {
+        openmp::CATEGORY => measurement.text(attribute) == Some("opari"),
+        _ => measurement.attributes.get(*attribute) == Some(&Setting::Switch(true)),
+    };
+    let is_unseen = |attribute: &&str| {
+        let mut facts = trace.processes.iter().flat_map(|process| process.facts.keys());
+        !trace.names.iter().any(|name| name.category == *attribute) && !facts.any(|key| key.starts_with(attribute))
+    };
+    [SHMEM, OPENCL, OPENACC, MPIT, openmp::CATEGORY].into_iter().filter(is_asked_for).filter(is_unseen).collect()
 }
 
 /// Without a timeline, new threads are only counted.

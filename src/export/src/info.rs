@@ -6,6 +6,7 @@ use kymo_analysis::summary::estimate::Estimate;
 use kymo_analysis::summary::header::HeaderFacts;
 use kymo_analysis::summary::{Summary, Unpaired};
 use kymo_analysis::words::{count, duration, list, numbered, one_line, size, spans};
+use kymo_format::category;
 use kymo_format::measurement::Setting;
 use kymo_trace::{Alignment, Format, Run};
 
@@ -75,6 +76,7 @@ fn provenance(summary: &Summary<'_>, changes: &[&str]) -> Vec<Line> {
     lines.push(("hosts", distinct(processes().map(|process| process.host.into()))));
     let mut facts = BTreeMap::<_, Vec<_>>::new();
     processes().flat_map(|process| process.facts).for_each(|(key, text)| facts.entry(key).or_default().push(text));
+    let variables = facts.extract_if(.., |key, _| key.starts_with(category::MPIT)).count() as u64;
     // An MPI library describes itself in many lines, of which the first has its version.
     let first_line = |text: &String| text.lines().next().unwrap_or("").split_whitespace().collect::<Vec<_>>().join(" ");
     let fact = |(key, texts): (&String, Vec<_>)| match (key.as_str(), distinct(texts.into_iter().map(first_line))) {
@@ -82,6 +84,15 @@ fn provenance(summary: &Summary<'_>, changes: &[&str]) -> Vec<Line> {
         (_, text) => ("with", format!("{key} {text}")),
     };
     lines.extend(facts.into_iter().map(fact));
+    lines.extend(
+        (variables > 0).then(|| ("with", format!("{} of MPI, which --json has", count(variables, "control variable")))),
+    );
+    lines.extend(
+        summary
+            .nothing_seen
+            .iter()
+            .map(|attribute| ("unused", format!("{attribute} was on, but nothing of it was seen"))),
+    );
     lines
 }
 

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use kymo_analysis::call_paths::CallPath;
+use kymo_analysis::profile::counters::Counter;
 use kymo_analysis::profile::files::File;
 use kymo_analysis::profile::spread::Spread;
 use kymo_analysis::profile::{Costs, Pair, Profile, Region};
@@ -62,6 +63,21 @@ fn files(files: &[File<'_>]) -> String {
         (cells, file.path.to_owned())
     };
     first_rows((["time", "calls", "read", "at", "written", "at"], "file"), files.iter().map(row))
+}
+
+fn counters(counters: &[Counter<'_>]) -> String {
+    // Of MPI's variables, most stay 0.
+    let mut counters = Vec::from_iter(counters);
+    counters.sort_by_key(|counter| counter.min == counter.max);
+    let number = |value: f64| match value {
+        _ if value.fract() == 0.0 && value.abs() < 1e15 => value.to_string(),
+        _ if (0.01..1e6).contains(&value.abs()) => format!("{value:.4}"),
+        _ => format!("{value:.3e}"),
+    };
+    let row = |counter: &Counter<'_>| {
+        ([counter.values.to_string(), number(counter.min), number(counter.max)], counter.name.into())
+    };
+    first_rows((["values", "min", "max"], "counter"), counters.into_iter().map(row))
 }
 
 /// Those that any region has.
@@ -150,10 +166,11 @@ pub fn table(profile: &Profile<'_>, sections: &[Section]) -> String {
     let movers = || profile.regions.iter().filter(moves).map(row);
     if movers().next().is_some() {
         let rows = movers().map(|(costs, name)| ([size(costs.bytes_out), size(costs.bytes_in)], name));
-        tables.push(columns((["bytes out", "bytes in"], "to and from windows and files"), rows));
+        tables.push(columns((["bytes out", "bytes in"], "to and from other ranks, devices and files"), rows));
     }
     tables.extend(over_ranks(profile));
     tables.extend((!profile.files.is_empty()).then(|| files(&profile.files)));
+    tables.extend((!profile.counters.is_empty()).then(|| counters(&profile.counters)));
     tables.extend(metric_names(profile).into_iter().map(|name| metric(profile, name)));
     tables.extend(sections.iter().map(|&wanted| section(profile, wanted)));
     tables.join("\n")

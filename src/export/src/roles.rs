@@ -1,7 +1,7 @@
 //! What kind of region a name is, in the terms that OTF2 and Cube share.
 
 use kymo_format::category;
-use kymo_format::site::openmp::Construct;
+use kymo_format::site::openmp::{self, Construct};
 use kymo_trace::Name;
 
 /// A paradigm or a role: OTF2's number for it, and Cube's word.
@@ -106,10 +106,13 @@ fn role_in_openmp(construct: Construct) -> Term {
 /// The paradigm and the role.
 pub fn classify(name: &Name) -> (Term, Term) {
     match name.category.as_str() {
-        "mpi" => (MPI, role_in_mpi(name)),
-        "openmp" => (OPENMP, Construct::of(&name.category, &name.text).map_or(WRAPPER, role_in_openmp)),
+        category::MPI => (MPI, role_in_mpi(name)),
+        openmp::CATEGORY => (OPENMP, Construct::of(&name.category, &name.text).map_or(WRAPPER, role_in_openmp)),
         category::FUNCTION => (term(2, "compiler"), FUNCTION),
         category::IO => (term(22, "io"), FILE_IO),
+        category::SHMEM => (term(13, "shmem"), FUNCTION),
+        category::OPENACC => (term(18, "openacc"), FUNCTION),
+        category::OPENCL => (term(19, "opencl"), FUNCTION),
         _ => (term(1, "user"), FUNCTION),
     }
 }

@@ -1,5 +1,15 @@
-//! The categories of the names that tell what goes on inside a process.
+//! The categories of the names that probes make.
 
+pub const MPI: &str = "mpi";
+// Each of these is also the name of the attribute that asks for it.
+pub const SHMEM: &str = "shmem";
+pub const OPENCL: &str = "opencl";
+pub const OPENACC: &str = "openacc";
+pub const NVTX: &str = "nvtx";
+/// A counter that is one of MPI's performance variables.
+pub const MPIT: &str = "mpit";
+/// How the names start that OpenCL has on a queue's track. Its calls have no blank.
+pub const OPENCL_COMMAND: &str = "cl ";
 /// A function that the compiler has instrumented. Its text is [`UNNAMED_FUNCTION`] until its site is looked up.
 pub const FUNCTION: &str = "function";
 pub const UNNAMED_FUNCTION: &str = "(function)";

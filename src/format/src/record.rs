@@ -154,6 +154,15 @@ pub struct Communicator {
     pub remote: Option<Members>,
 }
 
+/// The id by which every process knows the communicator of all ranks.
+pub const WORLD: u32 = 1;
+
+impl Communicator {
+    pub fn world(size: u32) -> Self {
+        Self { id: WORLD, key: size.into(), members: Members::world(size), remote: None }
+    }
+}
+
 /// How many events a thread has lost so far. Thread 0 stands for those that had no ring.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Loss {
@@ -253,7 +262,12 @@ records! {
     "end" => End(ClockPair),
 }
 
-impl Record<'_> {
+impl<'a> Record<'a> {
+    /// Of trouble that has not stopped the recording.
+    pub fn note(text: impl Into<Cow<'a, str>>) -> Self {
+        Self::Note(Note { text: text.into(), fatal: false })
+    }
+
     /// Appends the record in its frame.
     pub fn encode(&self, out: &mut Vec<u8>) {
         let start = out.len();

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use kymo_format::record::Header;
 
+use crate::compile::opari;
 use crate::database::{self, Database};
 use crate::program;
 
@@ -28,8 +29,9 @@ const TRIALS: [(&str, &str, &str); 3] = [
 ];
 
 /// What each is about, the programs of which one will do, and what helps if there is none.
-const TOOLS: [(&str, &[&str], &str); 2] = [
+const TOOLS: [(&str, &[&str], &str); 3] = [
     ("launcher", &["mpirun", "mpiexec", "srun", "flux"], "load the module of your program's MPI"),
+    ("OPARI2", &[opari::PROGRAM], "only `openmp = opari` needs it; `ompt` needs no rebuild"),
     ("Tracy's captures", &["tracy-csvexport"], "to store a .tracy, install Tracy, or export it as CSV elsewhere"),
 ];
 

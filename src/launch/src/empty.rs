@@ -7,7 +7,7 @@ use std::path::Path;
 
 use kymo_format::owner::{self, Owner};
 use kymo_format::paths::database_name;
-use kymo_format::record::{ClockPair, Header, Note, Record};
+use kymo_format::record::{ClockPair, Header, Record};
 use kymo_measurement::job::Placement;
 use kymo_measurement::{Measurement, encode_records};
 use rustix::time::{ClockId, clock_gettime};
@@ -41,7 +41,7 @@ pub fn reason(measurement: &Measurement, obstacle: Option<Obstacle>, program: &O
         None if measurement.is_given("ranks") => {
             format!("no MPI or kymo call was seen in the selected ranks of {name}")
         }
-        None if measurement.is_on("compiler_inst") => {
+        None if measurement.has_hooks() => {
             format!("no function with hooks ran in {name}; build it with `kymo cc` or -finstrument-functions")
         }
         None if measurement.is_on("mpi") => format!("no MPI or kymo call was seen in {name}"),
@@ -55,7 +55,7 @@ pub fn records(measurement: &Measurement, placement: &Placement, reason: Option<
     let stored = measurement.stored(placement.rank.map(|(_, size)| size));
     let mut records = Vec::new();
     encode_records(&stored, &[], &placement.ids, &mut records);
-    reason.inspect(|&text| Record::Note(Note { text: text.into(), fatal: false }).encode(&mut records));
+    reason.inspect(|&text| Record::note(text).encode(&mut records));
     records
 }
 

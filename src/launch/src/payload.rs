@@ -54,12 +54,24 @@ impl Payload {
         if let Some(prefix) = self.installation(&wanted) {
             return Ok(prefix);
         }
+        self.in_first_cache(|prefix| match suits_loader(prefix) {
+            true => wanted.iter().try_for_each(|item| item.unpack(prefix)),
+            false => Err(Error::new(prefix, "LD_PRELOAD can't name this path")),
+        })
+    }
+
+    /// A directory of the user's for what is made out of this build's files.
+    pub fn cache(&self) -> Result<PathBuf> {
+        self.in_first_cache(|cache| {
+            fs::create_dir_all(cache).and_then(|()| Ok(access(cache, Access::WRITE_OK)?)).about(cache)
+        })
+    }
+
+    /// The first in which `prepare` succeeds.
+    fn in_first_cache(&self, prepare: impl Fn(&Path) -> Result<()>) -> Result<PathBuf> {
         let unpack = |cache: Result<PathBuf>| {
             let prefix = cache?.join(self.digest);
-            if !suits_loader(&prefix) {
-                return Err(Error::new(&prefix, "LD_PRELOAD can't name this path"));
-            }
-            wanted.iter().try_for_each(|item| item.unpack(&prefix)).map(|()| prefix)
+            prepare(&prefix).map(|()| prefix)
         };
         let temporary = iter::once(env::temp_dir()).map(|directory| private_directory_in(&directory));
         let mut attempts = user_cache().map(Ok).into_iter().chain(temporary).map(unpack);

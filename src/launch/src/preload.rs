@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use kymo_measurement::{Environment, Measurement, PROBES};
+use kymo_measurement::{Environment, Measurement, PROBES, Probe, Way};
 
 use crate::open_mpi::Variables;
 use crate::payload::Payload;
@@ -25,26 +25,38 @@ pub fn variables(
     if measurement.is_on("baseline") || obstacle == Some(Obstacle::ThirtyTwoBit) {
         return Ok(Variables::new());
     }
-    let would_mislead = |attribute| attribute == "mpi" && program.is_some_and(program::does_without_mpi);
-    let probes = PROBES.iter().filter(|probe| measurement.is_on(probe.attribute) && !would_mislead(probe.attribute));
-    let mut probes: Vec<_> = probes.map(|probe| format!("lib/kymo/{}", probe.file)).collect();
+    let would_mislead =
+        |probe: &Probe| probe.attribute.starts_with("mpi") && program.is_some_and(program::does_without_mpi);
+    let probes = PROBES.iter().filter(|probe| measurement.loads(probe) && !would_mislead(probe));
+    let mut probes: Vec<_> = probes.map(|probe| (format!("lib/kymo/{}", probe.file), probe.way)).collect();
     probes.dedup();
-    let mut wanted: Vec<_> =
-        [RECORDER].into_iter().chain(probes.iter().map(String::as_str)).chain([PROCESS_PROBE]).collect();
-    wanted.retain(|&path| payload.items.iter().any(|item| item.path == path));
+    probes.insert(0, (RECORDER.into(), Way::Preloaded));
+    probes.push((PROCESS_PROBE.into(), Way::Preloaded));
+    let wanted = Vec::from_iter(probes.iter().map(|(path, _)| path.as_str()));
     let prefix = payload.provide(&wanted).map_err(|cause| format!("can't unpack kymo's libraries: {cause}"))?;
-    let paths: Vec<_> = wanted.iter().map(|library| prefix.join(library).into_os_string()).collect();
-    let extended = |name: &str, ours: &OsStr| (name.into(), put_first(ours, environment.get(name)));
+
+    let (mut variables, mut preloads) = (Variables::new(), Vec::new());
+    let mut extend = |name: &str, ours: &OsStr, separator| {
+        variables.insert(name.into(), put_first(ours, separator, environment.get(name)));
+    };
+    for (path, way) in probes.into_iter().map(|(path, way)| (prefix.join(path).into_os_string(), way)) {
+        match way {
+            Way::Preloaded => preloads.push(path),
+            Way::NamedIn(name, None) if environment.get(name).is_some() => {}
+            Way::NamedIn(name, separator) => extend(name, &path, separator.unwrap_or_default()),
+        }
+    }
+    extend("LD_PRELOAD", &preloads.join(OsStr::new(":")), ":");
     // AddressSanitizer ends a program in which any library comes before its own.
-    let sanitizer = extended("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
-    Ok([extended("LD_PRELOAD", &paths.join(OsStr::new(":"))), sanitizer].into())
+    extend("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref(), ":");
+    Ok(variables)
 }
 
-/// Adds to a list that is divided by colons, unless an outer `kymo run` has.
-fn put_first(ours: &OsStr, theirs: Option<&OsStr>) -> OsString {
+/// Adds to a list, unless an outer `kymo run` has.
+fn put_first(ours: &OsStr, separator: &str, theirs: Option<&OsStr>) -> OsString {
     match theirs {
         Some(theirs) if theirs.as_bytes().starts_with(ours.as_bytes()) => theirs.into(),
-        Some(theirs) => [ours, theirs].join(OsStr::new(":")),
+        Some(theirs) => [ours, theirs].join(OsStr::new(separator)),
         None => ours.into(),
     }
 }

@@ -60,7 +60,7 @@ pub struct Attribute {
     pub(crate) rebuild: Rebuild,
     /// The only value that it may have in a baseline.
     pub(crate) in_baseline: Option<&'static str>,
-    /// If it asks for anything, one of these must be on.
+    /// If it asks for anything, one of these must be on, or have the value after its `=`.
     pub(crate) needs: &'static [&'static str],
 }
 
@@ -93,6 +93,11 @@ impl Attribute {
 
     pub(crate) const fn needs(self, needs: &'static [&'static str]) -> Self {
         Self { needs, ..self }
+    }
+
+    /// The attributes that its needs are about.
+    pub(crate) fn needed(&self) -> impl Iterator<Item = &'static str> {
+        self.needs.iter().map(|need| need.split_once('=').map_or(*need, |(name, _)| name))
     }
 
     /// Finds an attribute by the name that a user typed.

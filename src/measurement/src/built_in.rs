@@ -5,16 +5,18 @@ use crate::{Attribute, Measurement};
 type Values = &'static [(&'static str, &'static str)];
 
 const PARALLEL: Values = &[("mpi", "true"), ("openmp", "ompt")];
+/// TAU's default would have `kymo cc` compile the program's own calls away.
+const OWN_CALLS: Values = &[("source_inst", "manual")];
 const NO_SAMPLES: Values = &[("sample", "false")];
 const EVERY_CALL: Values = &[("throttle", "false")];
 
 const BUILT_IN: [(&str, &[Values]); 7] = [
-    ("default", &[PARALLEL]),
-    ("manual", &[NO_SAMPLES]),
-    ("profile", &[PARALLEL, NO_SAMPLES, &[("trace", "none")]]),
-    ("trace", &[PARALLEL, NO_SAMPLES, EVERY_CALL, &[("profile", "none"), ("callpath", "0")]]),
-    ("sample", &[PARALLEL, &[("unwind_depth", "10")]]),
-    ("instrument", &[PARALLEL, NO_SAMPLES, &[("compiler_inst", "always")]]),
+    ("default", &[OWN_CALLS, PARALLEL]),
+    ("manual", &[OWN_CALLS, NO_SAMPLES]),
+    ("profile", &[OWN_CALLS, PARALLEL, NO_SAMPLES, &[("trace", "none")]]),
+    ("trace", &[OWN_CALLS, PARALLEL, NO_SAMPLES, EVERY_CALL, &[("profile", "none"), ("callpath", "0")]]),
+    ("sample", &[OWN_CALLS, PARALLEL, &[("unwind_depth", "10")]]),
+    ("instrument", &[OWN_CALLS, PARALLEL, NO_SAMPLES, &[("compiler_inst", "always")]]),
     ("baseline", &[&[("baseline", "true")]]),
 ];
 

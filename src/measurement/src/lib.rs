@@ -26,7 +26,7 @@ pub use attribute::{Attribute, Kind, Support};
 pub use environment::Environment;
 pub use kymo_format::measurement::Setting;
 pub use measurement::{Changes, Measurement, encode_records};
-pub use probes::{FUNCTION_PROBE, PROBES, Probe};
+pub use probes::{FUNCTION_PROBE, OPARI_PROBE, PROBES, Probe, Way};
 pub use selection::Selection;
 pub use table::ATTRIBUTES;
 pub use value::{is_on, shown};

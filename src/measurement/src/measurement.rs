@@ -42,7 +42,9 @@ impl Measurement {
         if changes.get("baseline").is_some_and(is_on) {
             let is_limited = |name: &&str| Attribute::named(name).in_baseline.is_some();
             for layer in [&mut self.built_in, &mut self.given] {
-                layer.retain(|name, _| !is_limited(name) && !Attribute::named(name).needs.iter().any(is_limited));
+                layer.retain(|name, _| {
+                    !is_limited(name) && !Attribute::named(name).needed().any(|needed| is_limited(&needed))
+                });
             }
         }
         for (name, mut value) in changes {

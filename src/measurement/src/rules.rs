@@ -19,6 +19,10 @@ impl Measurement {
         Fault::Invalid(format!("{} conflicts with {}", self.stated(one), others.join(" and ")))
     }
 
+    fn meets(&self, need: &str) -> bool {
+        need.split_once('=').map_or_else(|| self.is_on(need), |(name, value)| self.text(name) == value)
+    }
+
     /// The attributes that are set. Defaults break no rule.
     fn chosen(&self) -> impl Iterator<Item = (&'static Attribute, Setting)> {
         ATTRIBUTES
@@ -38,9 +42,9 @@ impl Measurement {
             if self.is_on("baseline") && attribute.in_baseline.is_some_and(|only| attribute.value(only) != value) {
                 return Err(self.conflict(attribute.name, &["baseline"]));
             }
-            let is_served = attribute.needs.is_empty() || attribute.needs.iter().any(|needed| self.is_on(needed));
+            let is_served = attribute.needs.is_empty() || attribute.needs.iter().any(|need| self.meets(need));
             if !is_served && attribute.is_asking(&value) {
-                return Err(self.conflict(attribute.name, attribute.needs));
+                return Err(self.conflict(attribute.name, &Vec::from_iter(attribute.needed())));
             }
         }
         if TAU_OPTIONS.iter().all(|name| self.is_on(name)) {
@@ -92,6 +96,13 @@ impl Measurement {
         self.given.retain(|name, _| !refused.contains(name));
     }
 
+    /// A sentence, if kymo does something else in place of what is asked for.
+    pub fn stand_in(&self) -> Option<String> {
+        let sentence =
+            || format!("{} uses the compiler's hooks: kymo puts no timers into the source", self.stated("source_inst"));
+        self.meets("source_inst=automatic").then(sentence)
+    }
+
     /// What is allowed, but may not be what the user meant.
     pub fn warnings(&self) -> Vec<String> {
         let idle = self.given().filter(|(_, support)| *support == Support::TauOnly);
@@ -99,7 +110,7 @@ impl Measurement {
             idle.map(|(attribute, support)| format!("{} has {support}", self.stated(attribute.name))).collect();
         if self.selection().is_ok_and(|selection| selection.is_some_and(|selection| selection.has_orders())) {
             warnings.push(format!(
-                "the INSTRUMENT_SECTION of {} has no effect: kymo rewrites no source",
+                "the INSTRUMENT_SECTION of {} has no effect: kymo puts no timers into the source",
                 self.stated("select_file")
             ));
         }
@@ -111,11 +122,13 @@ impl Measurement {
         let is_throttled = self.is_on("select_file") && self.is_on("throttle");
         warn(is_throttled, "select_file", "throttle", "may stop timing functions that the file selects");
         warn(self.has_tau_trace() && self.is_on("callpath"), "trace", "callpath", "makes the trace larger");
-        let has_no_hooks = self.is_on("select_file") && !self.is_on("compiler_inst");
+        let has_no_hooks = self.is_on("select_file") && !self.has_hooks();
         warn(has_no_hooks, "select_file", "compiler_inst", "has no functions to choose from");
-        for name in ["comm_matrix", "callsite"] {
-            warn(self.is_on(name) && !self.is_on("mpi"), name, "mpi", "has no calls to work on");
+        for (name, sources) in [("comm_matrix", &["mpi", "shmem"][..]), ("callsite", &["mpi", "shmem", "openacc"])] {
+            let is_idle = self.is_on(name) && !sources.iter().any(|source| self.is_on(source));
+            warn(is_idle, name, "mpi", "has no calls to work on");
         }
+        warnings.extend(self.stand_in());
         warnings.extend(self.lacked_time.then(|| "`TIME` was added to `metrics`, where it comes first".into()));
         warnings
     }

@@ -6,9 +6,10 @@ use crate::attribute::Rebuild::{Always, For};
 use crate::attribute::Support::{Refused, TauOnly, Works};
 use crate::attribute::{Attribute, Kind, Support};
 
-const OWN_REGIONS: Support = Refused("mark regions with kymo_begin and kymo_end");
 const THREADSPOTTER: Support = Refused("run ThreadSpotter itself, or `perf mem record`");
 const DEVICE: Support = Refused("record the device's times with kymo_complete");
+
+const REWRITERS: &[&str] = &["source_inst", "openmp=opari"];
 
 const PROFILES: Kind =
     Kind::Choice(&[("tau", Works), ("merged", Works), ("cubex", Works), ("sqlite", Works), ("none", Works)]);
@@ -19,13 +20,9 @@ const TRACES: Kind = Kind::Choice(&[
     ("none", Works),
 ]);
 const RESOLUTIONS: Kind = Kind::Choice(&[("file", Works), ("function", Works), ("line", Works)]);
-const SOURCE_TIMERS: Kind = Kind::Choice(&[
-    ("automatic", Refused("use `manual`, with kymo_begin and kymo_end")),
-    ("manual", Works),
-    ("never", Works),
-]);
+const SOURCE_TIMERS: Kind = Kind::Choice(&[("automatic", Works), ("manual", Works), ("never", Works)]);
 const COMPILER_HOOKS: Kind = Kind::Choice(&[("always", Works), ("fallback", Works), ("never", Works)]);
-const OPENMP: Kind = Kind::Choice(&[("ignore", Works), ("opari", Refused("use `ompt`")), ("ompt", Works)]);
+const OPENMP: Kind = Kind::Choice(&[("ignore", Works), ("opari", Works), ("ompt", Works)]);
 const ON_FULL: Kind = Kind::Choice(&[("wait", Works), ("drop", Works)]);
 
 const fn switch(name: &'static str, default: &'static str, help: &'static str) -> Attribute {
@@ -69,7 +66,7 @@ pub static ATTRIBUTES: &[Attribute] = &[
     number("sampling_period", 1_000_000_000, "5000", "Microseconds between samples; 0 means 10000").needs(&["sample"]),
     Attribute::new("sample_resolution", RESOLUTIONS, "line", "What samples are summed by").needs(&["sample"]),
     number("unwind_depth", 1024, "0", "Stack frames kept for each sample").bare("10").needs(&["sample"]),
-    Attribute::new("source_inst", SOURCE_TIMERS, "never", "Timers in the source. The program's own always count")
+    Attribute::new("source_inst", SOURCE_TIMERS, "never", "Whether `kymo cc` keeps calls to kymo, or also adds hooks")
         .bare("automatic")
         .in_baseline("never")
         .rebuild(Always),
@@ -77,22 +74,22 @@ pub static ATTRIBUTES: &[Attribute] = &[
         .bare("always")
         .in_baseline("never")
         .rebuild(Always),
-    switch("keep_inst_files", "false", "Keep rewritten sources").needs(&["source_inst"]).support(TauOnly),
-    switch("reuse_inst_files", "false", "Compile kept sources again").needs(&["source_inst"]).support(TauOnly),
+    switch("keep_inst_files", "false", "Keep the sources that OPARI2 has rewritten").needs(REWRITERS),
+    switch("reuse_inst_files", "false", "Keep them, and compile them again").needs(REWRITERS),
     unset("select_file", Kind::Path, "Lists the functions and files to instrument")
         .needs(&["source_inst", "compiler_inst"])
         .rebuild(Always),
     source("mpi", "Time MPI calls, and keep their messages"),
     source("comm_matrix", "Sum point-to-point traffic for each pair of ranks"),
-    source("mpit", "Read the MPI library's own variables").support(Refused("use `mpi`")),
+    source("mpit", "Read the MPI library's own variables"),
     Attribute::new("openmp", OPENMP, "ignore", "Time OpenMP constructs. `ompt` also serves GCC's runtime")
         .bare("ompt")
         .in_baseline("ignore")
         .rebuild(For("opari")),
-    source("shmem", "Time OpenSHMEM calls").support(OWN_REGIONS),
-    source("cuda", "Record CUDA events").support(DEVICE),
-    source("opencl", "Record OpenCL events").support(DEVICE),
-    source("openacc", "Record OpenACC events").support(DEVICE),
+    source("shmem", "Time OpenSHMEM calls"),
+    source("cuda", "Record CUDA events").support(Refused("mark ranges with NVTX, which are recorded")),
+    source("opencl", "Time OpenCL calls, and the commands of each queue"),
+    source("openacc", "Time OpenACC constructs"),
     source("level_zero", "Record Intel Level Zero events").support(DEVICE),
     source("io", "Time POSIX and stdio calls, and count their bytes by file"),
     source("heap_usage", "Record the heap in use over time, and at each begin and end"),
@@ -102,7 +99,7 @@ pub static ATTRIBUTES: &[Attribute] = &[
     Attribute::new("metrics", Kind::Metrics, "TIME", "What each region measures. TIME always comes first")
         .in_baseline("TIME"),
     number("callpath", 1_000_000, "100", "The longest chain of regions that a profile keeps apart; 0 is flat"),
-    source("callsite", "Keep MPI calls apart by the place that they came from"),
+    source("callsite", "Keep MPI, OpenSHMEM and OpenACC calls apart by the place that they came from"),
     switch("throttle", "true", "Stop timing instrumented functions that are short and frequent"),
     number("throttle_per_call", 1_000_000_000, "10", "Short is below this many microseconds a call"),
     number("throttle_num_calls", 1_000_000_000_000, "100000", "Frequent is above this many calls"),
@@ -119,6 +116,7 @@ pub static ATTRIBUTES: &[Attribute] = &[
     unset("tag", Kind::Words, "Picks one of the installed builds of TAU").support(TauOnly),
     switch("update_nightly", "false", "Fetch TAU's newest nightly build").support(TauOnly),
     // kymo's own.
+    switch("nvtx", "true", "Record the ranges and marks of NVTX").in_baseline("false"),
     Attribute::new("ranks", Kind::Ranks, "all", "The ranks that record, such as 0-3,8").in_baseline("all"),
     Attribute::new("time_window", Kind::Window, "all", "When each process records, such as 2s..10s").in_baseline("all"),
     unset("exclude", Kind::Patterns, "Names to leave out, such as `MPI_Test*,inner`").in_baseline("none"),

@@ -77,7 +77,7 @@ fn parse(table: &str) -> (Vec<Function>, Vec<String>) {
         let (names, call) = line.split_once(" => ").map_or((line, None), |(names, call)| (names, Some(call)));
         let handler = call.map(|call| {
             let (path, list) = call.trim_end_matches(')').split_once('(').expect("a handler has parameters");
-            let parameters = Vec::from_iter(list.split(", ").map(String::from));
+            let parameters = Vec::from_iter(list.split_terminator(", ").map(String::from));
             let read = (0..parameters.len()).filter(|&place| !parameters[place].starts_with(['_', '.']));
             let index = handlers.len();
             handlers.push(format!("{index} handler_{index} {path} {:?};", Vec::from_iter(read)));

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use kymo_format::category;
 use kymo_format::measurement::Measurement as Stored;
-use kymo_format::record::{Note, Record};
+use kymo_format::record::Record;
 use kymo_measurement::choice::{ForProcess, Wishes};
 use kymo_measurement::job::Placement;
 use kymo_measurement::settings::{Part, Settings};
@@ -96,8 +97,10 @@ pub fn early_environment(guest: &Guest) -> &'static Environment {
 
 /// The probes that are asked for but not loaded, each with whether the user will miss it.
 fn absent_probes(measurement: &Measurement, environment: &Environment) -> Vec<(&'static str, bool)> {
-    let preload = environment.get("LD_PRELOAD").unwrap_or_default().to_string_lossy();
-    let is_doubtful = |probe: &&Probe| measurement.is_on(probe.attribute) && !preload.contains(probe.file);
+    let is_named = |probe: &Probe| environment.text(probe.variable()).is_some_and(|list| list.contains(probe.file));
+    // Nothing tells whether a program has annotations, and few do.
+    let is_expected = |probe: &Probe| probe.attribute != category::NVTX || measurement.is_given(probe.attribute);
+    let is_doubtful = |probe: &&Probe| measurement.loads(probe) && !is_named(probe) && is_expected(probe);
     let absent = |probe: &Probe| {
         let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
         let has = |start: &&str| maps.split(|&byte| byte == b'/').any(|name| name.starts_with(start.as_bytes()));
@@ -136,11 +139,11 @@ impl Chosen {
         let stored = measurement.stored(placement.rank.map(|(_, size)| size));
         let mut records = Vec::new();
         encode_records(&stored, &not_recorded, &placement.ids, &mut records);
-        notes.into_iter().for_each(|text| Record::Note(Note { text: text.into(), fatal: false }).encode(&mut records));
+        notes.into_iter().for_each(|text| Record::note(text).encode(&mut records));
         // A probe that was preloaded by hand is asked for by that.
-        let is_unwanted = |name: &str| !measurement.is_on(name) && (is_under_run || measurement.is_given(name));
-        let unwanted =
-            PROBES.iter().filter(|probe| is_unwanted(probe.attribute)).filter_map(|probe| probe.category).collect();
+        let is_unwanted =
+            |probe: &&Probe| !measurement.records(probe) && (is_under_run || measurement.is_given(probe.attribute));
+        let unwanted = PROBES.iter().filter(is_unwanted).filter_map(|probe| probe.category).collect();
         let settings = measurement.settings();
         Some(Box::new(Self { stored, exclusions: Exclusions::new(&settings, unwanted), settings, is_speaker, records }))
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use kymo_format::record::{ClockPair, Loss, Note, Record};
+use kymo_format::record::{ClockPair, Loss, Record};
 use kymo_format::samples::Samples;
 use kymo_measurement::settings::OnFull;
 use once_cell::race::OnceBox;
@@ -95,7 +95,7 @@ impl Session {
         }
         told.push(sentence.into());
         drop(told);
-        self.define(guest, &Record::Note(Note { text: sentence.into(), fatal: false }).to_bytes());
+        self.define(guest, &Record::note(sentence).to_bytes());
         true
     }
 
@@ -126,7 +126,7 @@ impl Session {
         let path = self.rings.path.display();
         let text = format!("can't keep rings in {path}: {cause}; a kill would lose the last second of events");
         if !self.is_closed() && self.progress.warning.set(Box::new(text.clone())).is_ok() {
-            self.define(guest, &Record::Note(Note { text: text.into(), fatal: false }).to_bytes());
+            self.define(guest, &Record::note(text).to_bytes());
         }
     }
 

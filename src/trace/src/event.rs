@@ -124,12 +124,12 @@ pub struct Collective {
     pub is_root: bool,
 }
 
-/// Data that a call moved with no partner call: to or from a window or a file.
+/// Data that a call moved with no partner call: to or from another rank's memory, a device or a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Moved {
     /// Out of the caller's memory, and into it.
     pub sent: u64,
     pub received: u64,
-    /// For a window, as in [`Transfer`].
+    /// For another rank's memory, as in [`Transfer`].
     pub route: Option<(u32, u32)>,
 }

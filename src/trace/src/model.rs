@@ -186,7 +186,24 @@ impl Name {
 
     #[inline]
     pub fn is_mpi(&self) -> bool {
-        self.category == "mpi"
+        self.category == category::MPI
+    }
+
+    pub fn is_shmem(&self) -> bool {
+        self.category == category::SHMEM
+    }
+
+    /// Whether its regions are calls that a probe has recorded, which may have details.
+    #[inline]
+    pub fn is_call(&self) -> bool {
+        self.is_mpi()
+            || self.is_io()
+            || matches!(&*self.category, category::SHMEM | category::OPENCL | category::OPENACC)
+    }
+
+    /// Whether it is of what a device does, on the track of its queue.
+    pub fn is_command(&self) -> bool {
+        self.category == category::OPENCL && self.text.starts_with(category::OPENCL_COMMAND)
     }
 
     /// The OpenMP construct that it names.

@@ -64,7 +64,7 @@ impl Run {
         });
         let wishes = wishes.collect();
         ranks.retain(|threads| standings[threads[0].rank] == Standing::Rank);
-        ranks.iter_mut().for_each(|threads| threads.retain(|own| own.thread == 0 || !own.has_only_io));
+        ranks.iter_mut().for_each(|threads| threads.retain(|own| own.thread == 0 || !own.is_aside));
         let threads = || ranks.iter().flatten();
         let runtime = threads().map(|thread| thread.runtime_ns).max().unwrap_or(0);
         if runtime == 0 {

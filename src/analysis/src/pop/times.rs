@@ -30,8 +30,9 @@ pub struct ThreadTimes {
     /// Whether it ever was in MPI, or in any state that is neither useful nor before its start.
     #[serde(skip)]
     pub has_waited: bool,
+    /// Whether it is a library's helper or a device's queue, and so none of the program's threads.
     #[serde(skip)]
-    pub has_only_io: bool,
+    pub is_aside: bool,
 }
 
 /// Sums a thread's states up to later and later moments.
@@ -111,7 +112,7 @@ pub fn of_thread(records: &Records, thread: usize, window: &Range<u64>) -> Resul
                     }
                     (call, sums.times.has_waited) = (value, true);
                 }
-                event::ONLY_IO => sums.times.has_only_io = true,
+                event::ONLY_IO | event::QUEUE => sums.times.is_aside = true,
                 _ => {}
             }
         }

@@ -4,6 +4,7 @@ use kymo_format::totals::chains::Stack;
 use kymo_format::totals::{Ledger, NO_RANK, ThreadSums};
 use kymo_trace::{Closing, Consumer, Event, Process, Result, Thread, Trace, Transfer, What};
 
+use super::counters::Levels;
 use crate::verdict::Burden;
 
 /// Takes the sums of one thread after another.
@@ -25,11 +26,12 @@ struct Summer<'a, S> {
     spare: Option<(Ledger, Stack)>,
     /// That of the thread with the heaviest.
     burden: Burden,
+    levels: Levels,
 }
 
 impl<'a, S> Summer<'a, S> {
     fn new(trace: &'a Trace, longest: u32, sink: S) -> Self {
-        Self { trace, longest, sink, spare: None, burden: Burden::default() }
+        Self { trace, longest, sink, spare: None, burden: Burden::default(), levels: Levels::default() }
     }
 }
 
@@ -60,7 +62,11 @@ impl<S: Sink> Consumer for Summer<'_, S> {
                 What::End(_, closing) => _ = chains.end(stack, event.time, *closing == Closing::Complete),
                 What::Overlap { name, duration, .. } => chains.add_call(&Stack::default(), *name, *duration, *duration),
                 What::Repeated(calls) => chains.repeat(stack, *calls),
-                What::Moved(moved) => chains.moved(stack, moved.sent, moved.received),
+                What::Moved(moved) => {
+                    chains.moved(stack, moved.sent, moved.received);
+                    moved.route.inspect(|&(_, peer)| ledger.access(peer, moved.sent, moved.received));
+                }
+                What::Counter(name, value) => self.levels.add(*name, *value),
                 What::Send(transfer) => ledger.send(peer(transfer), transfer.bytes, transfer.paused),
                 What::Receive(transfer) => ledger.receive(peer(transfer), transfer.paused),
                 What::Stall(waited) => burden.stalled_ns = burden.stalled_ns.saturating_add(*waited),
@@ -101,11 +107,12 @@ pub(super) fn sum_beside<S: Sink + Send, C: Consumer + Send>(
     longest: u32,
     new_sink: impl Fn() -> S + Sync,
     new_companion: impl Fn() -> C + Sync,
-) -> Result<(Vec<S>, Burden, Vec<C>)> {
+) -> Result<(Vec<S>, Burden, Levels, Vec<C>)> {
     let consumers = trace.read_in_parallel(|| (Summer::new(trace, longest, new_sink()), new_companion()))?;
     let (summers, companions): (Vec<_>, _) = consumers.into_iter().unzip();
     let burden = summers.iter().map(|summer| summer.burden).fold(Burden::default(), Burden::heavier);
+    let levels = summers.iter().fold(Levels::default(), |all, summer| all.merge(&summer.levels));
     let mut last = new_sink();
     from_totals(trace, &mut last)?;
-    Ok((summers.into_iter().map(|summer| summer.sink).chain([last]).collect(), burden, companions))
+    Ok((summers.into_iter().map(|summer| summer.sink).chain([last]).collect(), burden, levels, companions))
 }

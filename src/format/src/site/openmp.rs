@@ -48,6 +48,9 @@ const NAMES: [(Construct, &str); 17] = [
 ];
 
 impl Construct {
+    pub const COUNT: usize = NAMES.len();
+
+    #[inline]
     pub fn name(self) -> &'static str {
         NAMES[self as usize].1
     }

@@ -20,7 +20,13 @@ pub struct Part {
     /// By rising world rank.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub peers: Vec<(u32, Traffic)>,
+    /// By rising world rank.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<(u32, Accesses)>,
 }
+
+/// Of the one-sided calls to one peer: how many wrote and their bytes, and how many read and their bytes.
+pub type Accesses = [u64; 4];
 
 /// What some threads of a process have summed.
 pub struct ThreadSums {
@@ -80,11 +86,17 @@ pub struct Ledger {
     pub chains: Chains,
     pub lived_ns: u64,
     peers: FxHashMap<u32, Traffic>,
+    targets: FxHashMap<u32, Accesses>,
 }
 
 impl Ledger {
     pub fn new(longest: u32) -> Self {
-        Self { chains: Chains::new(longest, MOST_CHAINS), lived_ns: 0, peers: FxHashMap::default() }
+        Self {
+            chains: Chains::new(longest, MOST_CHAINS),
+            lived_ns: 0,
+            peers: FxHashMap::default(),
+            targets: FxHashMap::default(),
+        }
     }
 
     pub fn send(&mut self, peer: u32, bytes: u64, is_paused: bool) {
@@ -100,22 +112,35 @@ impl Ledger {
         grow(if is_paused { &mut traffic.received_paused } else { &mut traffic.received }, 1);
     }
 
+    fn add_accesses(&mut self, peer: u32, more: Accesses) {
+        self.targets.entry(peer).or_default().iter_mut().zip(more).for_each(|(sum, more)| grow(sum, more));
+    }
+
+    /// One that carries no value, such as an increment, counts as writing.
+    pub fn access(&mut self, peer: u32, out: u64, into: u64) {
+        self.add_accesses(peer, [(out > 0 || into == 0).into(), out, (into > 0).into(), into]);
+    }
+
     pub fn absorb(&mut self, part: &Part) {
         grow(&mut self.lived_ns, part.lived_ns);
         self.chains.absorb(&part.chains, |name| name);
         part.peers.iter().for_each(|(peer, traffic)| self.peers.entry(*peer).or_default().add(traffic));
+        part.targets.iter().for_each(|&(peer, accesses)| self.add_accesses(peer, accesses));
     }
 
     pub fn to_part(&self, thread: u32) -> Part {
         let mut peers: Vec<_> = self.peers.iter().map(|(peer, traffic)| (*peer, *traffic)).collect();
         peers.sort_unstable_by_key(|(peer, _)| *peer);
-        Part { thread, lived_ns: self.lived_ns, chains: self.chains.list(), peers }
+        let mut targets = Vec::from_iter(self.targets.clone());
+        targets.sort_unstable();
+        Part { thread, lived_ns: self.lived_ns, chains: self.chains.list(), peers, targets }
     }
 
     /// Forgets everything, and keeps the memory for another thread.
     pub fn clear(&mut self) {
         self.chains.clear();
         self.peers.clear();
+        self.targets.clear();
         self.lived_ns = 0;
     }
 }

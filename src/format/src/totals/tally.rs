@@ -253,7 +253,12 @@ impl Tally {
                 (kind::RECEIVED, &[_]) => ledger.receive(live.peer, false),
                 (kind::REPEATED, &[calls, ..]) => chains.repeat(&regions.stack, calls),
                 (kind::REPEATED, []) => live.polling = true,
-                (kind::MOVED, &[out, into, ..]) => chains.moved(&regions.stack, out, into),
+                (kind::MOVED, &[out, into, ref target @ ..]) => {
+                    chains.moved(&regions.stack, out, into);
+                    target
+                        .first_chunk()
+                        .inspect(|&&[communicator, peer]| ledger.access(rank(communicator, peer), out, into));
+                }
                 _ => {}
             }
         });

@@ -6,18 +6,14 @@
 use std::arch::naked_asm;
 use std::ffi::{c_int, c_void};
 
-use kymo_linking::{forward, next};
+use kymo_probe_support::recorder::Text;
+use kymo_probe_support::{forward, next};
 
 unsafe extern "C" {
     fn kymo_probe_enter();
     fn kymo_probe_leave();
     safe fn kymo_probe_jump(stack: usize, is_longjmp: bool);
 }
-
-/// A `str`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-struct Text(*const u8, usize);
 
 type Each = unsafe extern "C" fn(taker: *mut c_void, address: u64, is_fortran: bool, texts: &[Text; 2]);
 
@@ -27,7 +23,7 @@ unsafe extern "C" fn list(module: &[Text; 2], each: Each, taker: *mut c_void) {
     let [path, build_id] =
         module.map(|text| unsafe { str::from_utf8_unchecked(std::slice::from_raw_parts(text.0, text.1)) });
     for symbol in std::panic::catch_unwind(|| kymo_symbols::functions_of(path, build_id)).unwrap_or_default() {
-        let texts = [&symbol.function, &symbol.file].map(|text| Text(text.as_ptr(), text.len()));
+        let texts = [&symbol.function, &symbol.file].map(|text| Text::from(text.as_str()));
         // SAFETY: this is the call that the recorder expects.
         unsafe { each(taker, symbol.site.address, kymo_symbols::is_fortran(&symbol.file), &texts) };
     }

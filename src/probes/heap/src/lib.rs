@@ -11,7 +11,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use kymo_linking::forward;
+use kymo_probe_support::forward;
 
 type Pointer = *mut c_void;
 

@@ -4,7 +4,7 @@
 
 use std::ffi::c_void;
 
-use kymo_linking::{forward, next};
+use kymo_probe_support::{forward, next};
 
 use crate::{Pointer, about_to_free, allocated, free, malloc, memalign};
 

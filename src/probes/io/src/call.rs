@@ -4,25 +4,15 @@ use std::ffi::c_int;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use kymo_format::event::{Head, kind};
-use kymo_linking::keeping_errno;
+use kymo_format::event::kind;
+use kymo_probe_support::keeping_errno;
+use kymo_probe_support::recorder::{self, Text};
 
 use crate::paths::{self, Path};
 
-/// A `str`.
-#[repr(C)]
-struct Text(*const u8, usize);
-
 unsafe extern "C" {
-    safe fn kymo_probe_may_record() -> bool;
     fn kymo_probe_intern_io(call: Text, path: Path) -> u32;
-    safe fn kymo_probe_begin(name: u32) -> u64;
-    fn kymo_probe_detail(head: Head, fields: *const u64, count: usize);
-    safe fn kymo_probe_end(name: u32) -> u64;
 }
-
-/// What a begin returns during a pause.
-const PAUSED: u64 = u64::MAX;
 
 /// Before that, the caller may be an allocator that is starting up and holds its lock.
 static IS_READY: AtomicBool = AtomicBool::new(false);
@@ -37,7 +27,7 @@ static ON_LOAD: extern "C" fn() = {
 };
 
 pub fn may_record() -> bool {
-    IS_READY.load(Relaxed) && kymo_probe_may_record()
+    IS_READY.load(Relaxed) && recorder::may_record()
 }
 
 /// What a call did. A count of bytes may be negative, for a failure.
@@ -61,8 +51,8 @@ impl Call {
     pub fn begin(call: &'static str, path: impl FnOnce() -> Option<Path>) -> Self {
         let Some(path) = may_record().then(|| keeping_errno(path)).flatten() else { return Self::default() };
         // SAFETY: the pointer comes with its length, and is text.
-        let name = unsafe { kymo_probe_intern_io(Text(call.as_ptr(), call.len()), path) };
-        Self { path: Some(path), name: if name != 0 && kymo_probe_begin(name) != PAUSED { name } else { 0 } }
+        let name = unsafe { kymo_probe_intern_io(call.into(), path) };
+        Self { path: Some(path), name: recorder::begin_region(name) }
     }
 
     pub fn is_recorded(self) -> bool {
@@ -84,9 +74,8 @@ impl Call {
             _ => None,
         };
         if self.is_recorded() {
-            // SAFETY: there are as many fields as the head says.
-            moved.inspect(|fields| unsafe { kymo_probe_detail(Head::extended(kind::MOVED, 2), fields.as_ptr(), 2) });
-            kymo_probe_end(self.name);
+            moved.inspect(|fields| recorder::detail(kind::MOVED, fields));
+            recorder::end(self.name);
         }
     }
 }
@@ -117,9 +106,9 @@ macro_rules! calls {
             // SAFETY: the caller's promises are passed on, and they cover all that is read of the arguments here.
             unsafe {
                 let call = crate::call::Call::begin(stringify!($call), || $path);
-                let result = kymo_linking::forward!(
+                let result = kymo_probe_support::forward!(
                     $symbol($($parameter: $type),*) -> $result,
-                    kymo_linking::next::unsupported(crate::call::Failure::FAILURE)
+                    kymo_probe_support::next::unsupported(crate::call::Failure::FAILURE)
                 );
                 call.end(|| crate::call::with(result, $effect));
                 result

@@ -4,8 +4,8 @@
 
 use std::ffi::{c_int, c_uint, c_void};
 
-use kymo_linking::next::unsupported;
-use kymo_linking::{forward, keeping_errno};
+use kymo_probe_support::next::unsupported;
+use kymo_probe_support::{forward, keeping_errno};
 
 use crate::call::{Failure, may_record, with};
 use crate::paths::{assign, forget, of};

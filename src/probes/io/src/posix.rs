@@ -4,8 +4,8 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
-use kymo_linking::forward;
-use kymo_linking::next::unsupported;
+use kymo_probe_support::forward;
+use kymo_probe_support::next::unsupported;
 
 use crate::call::Call;
 use crate::call::Effect::{self, Nothing, Opened, Read, Wrote};

@@ -4,8 +4,8 @@ use std::ffi::{c_char, c_int, c_long, c_void};
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use kymo_linking::next::unsupported;
-use kymo_linking::{forward, keeping_errno};
+use kymo_probe_support::next::unsupported;
+use kymo_probe_support::{forward, keeping_errno};
 
 use crate::call::Call;
 use crate::call::Effect::{self, Nothing, Opened, Read, Wrote};

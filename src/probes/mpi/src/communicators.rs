@@ -11,18 +11,17 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kymo_format::members::Members;
-use kymo_format::record::{Communicator, Fact, Rank, Record};
+use kymo_format::record::{Communicator, Rank, Record, WORLD};
+use kymo_probe_support::registry::Registry;
 
 use crate::boundary::arguments::Pointer;
 use crate::boundary::handles::Comm;
 use crate::boundary::library::{Library, SUCCESS, World};
 use crate::boundary::{keeping_errno, recorder};
 use crate::call::Call;
-use crate::handle_map::HandleMap;
 use crate::startup;
 
 const UNKNOWN: u32 = 0;
-const WORLD: u32 = 1;
 
 /// The own group, and the other side of an inter-communicator.
 type Sides = (Members, Option<Members>);
@@ -45,7 +44,7 @@ struct Family {
     children: BTreeMap<u64, u64>,
 }
 
-struct Registry {
+struct Families {
     rank: c_int,
     last_id: u32,
     /// The communicators that are alive, by id. [`UNKNOWN`] stands in as the parent of those that have no other.
@@ -53,11 +52,11 @@ struct Registry {
 }
 
 static HAS_WORLD: AtomicBool = AtomicBool::new(false);
-static IDS: HandleMap<AtomicU32> = HandleMap::new();
-static REGISTRY: Mutex<Registry> = Mutex::new(Registry { rank: 0, last_id: UNKNOWN, families: BTreeMap::new() });
+static IDS: Registry<usize, AtomicU32> = Registry::new();
+static REGISTRY: Mutex<Families> = Mutex::new(Families { rank: 0, last_id: UNKNOWN, families: BTreeMap::new() });
 
 /// Never held across an MPI call.
-fn registry() -> MutexGuard<'static, Registry> {
+fn registry() -> MutexGuard<'static, Families> {
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -68,7 +67,7 @@ fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-impl Registry {
+impl Families {
     fn add(&mut self, comm: Comm, parent: u32, origin: Origin, sides: Sides) {
         let (members, remote) = &sides;
         // Each side of an inter-communicator calls the other remote.
@@ -76,7 +75,10 @@ impl Registry {
         let kind = hash((origin, both));
         let parent = self.families.entry(parent).or_default();
         let earlier = parent.children.entry(kind).or_default();
-        let key = hash((parent.key, kind, *earlier));
+        let key = match origin {
+            Origin::World => Communicator::world(members.len() as u32).key,
+            _ => hash((parent.key, kind, *earlier)),
+        };
         *earlier += 1;
 
         self.last_id += 1;
@@ -84,7 +86,7 @@ impl Registry {
         let definition = Communicator { id, key, members: members.clone(), remote: remote.clone() };
         recorder::define(Record::Communicator(definition));
         self.families.insert(id, Family { key, sides, children: BTreeMap::new() });
-        IDS.get_or_default(comm.0).store(id, Relaxed);
+        IDS.get_or_make(comm.0, Default::default).store(id, Relaxed);
     }
 }
 
@@ -114,7 +116,7 @@ pub fn define_world(mpi: &Library) -> Option<(c_int, World)> {
         let mut registry = registry();
         if registry.last_id < WORLD {
             recorder::define(Record::Rank(Rank { rank: rank as u32, size: size as u32 }));
-            recorder::define(Record::Fact(Fact { key: "mpi_library".into(), text: version.into() }));
+            recorder::fact("mpi_library", &version);
             registry.add(mpi.comm_world, UNKNOWN, Origin::World, (Members::world(size as u32), None));
             registry.rank = rank;
             HAS_WORLD.store(true, Relaxed);

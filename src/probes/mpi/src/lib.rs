@@ -11,7 +11,6 @@ mod collectives;
 mod communicators;
 mod completion;
 mod files;
-mod handle_map;
 mod names;
 mod persistent;
 mod point_to_point;
@@ -21,4 +20,5 @@ mod startup;
 #[allow(unsafe_code)]
 mod table;
 mod timer;
+mod variables;
 mod windows;

@@ -3,11 +3,11 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
-use kymo_format::MAX_NAME_ID;
 use kymo_format::event::kind;
+use kymo_format::{MAX_NAME_ID, category};
+use kymo_probe_support::registry::Registry;
 
-use crate::boundary::{keeping_errno, recorder};
-use crate::handle_map::HandleMap;
+use crate::boundary::recorder;
 use crate::table::{COUNT, SYMBOLS};
 
 /// In place of a name: the call is treated as if recording were paused.
@@ -17,9 +17,8 @@ const UNKNOWN: u32 = 0;
 
 /// By symbol.
 static NAMES: [AtomicU32; COUNT] = [const { AtomicU32::new(UNKNOWN) }; COUNT];
-/// By return address, with the symbol in the bits that no address uses.
-static SITES: HandleMap<AtomicU32> = HandleMap::new();
-const ADDRESS_BITS: u32 = 64 - COUNT.next_power_of_two().ilog2();
+/// By return address and symbol.
+static SITES: Registry<[usize; 2], u32> = Registry::new();
 
 /// The process has made a call that only a user of MPI makes. Until then, early calls are only counted.
 static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
@@ -42,11 +41,11 @@ pub fn of_call(symbol: usize, caller: usize) -> u32 {
 
 /// A name that could not be made leaves its calls out too.
 fn kept(name: u32) -> u32 {
-    if name == UNKNOWN || recorder::is_excluded(name) { LEFT_OUT } else { name }
+    if name == recorder::NO_NAME { LEFT_OUT } else { name }
 }
 
 fn plain(symbol: usize) -> u32 {
-    kept(recorder::intern(SYMBOLS[symbol].name().to_bytes()))
+    kept(recorder::name(category::MPI, SYMBOLS[symbol].name().to_bytes()))
 }
 
 #[cold]
@@ -59,7 +58,8 @@ fn of_first_call(symbol: usize, caller: usize) -> u32 {
         record_early_calls();
     }
     let name = plain(symbol);
-    let is_by_caller = name != LEFT_OUT && recorder::is_switched_on("callsite");
+    // MPI's variables are read only on the slow way into a call, which this also leads to.
+    let is_by_caller = name != LEFT_OUT && ["callsite", "mpit"].into_iter().any(recorder::is_switched_on);
     NAMES[symbol].store(if is_by_caller { BY_CALLER } else { name }, Relaxed);
     of_call(symbol, caller)
 }
@@ -79,10 +79,8 @@ fn record_early_calls() {
 
 #[inline(never)]
 fn of_site(symbol: usize, caller: usize) -> u32 {
-    let known = SITES.get_or_default(symbol << ADDRESS_BITS ^ caller);
-    if known.load(Relaxed) == UNKNOWN {
-        let name = keeping_errno(|| recorder::intern_for_caller(SYMBOLS[symbol].name().to_bytes(), caller));
-        known.store(kept(name), Relaxed);
-    }
-    known.load(Relaxed)
+    *SITES.get_or_make([caller, symbol], || match recorder::is_switched_on("callsite") {
+        true => kept(recorder::name_at(category::MPI, SYMBOLS[symbol].name().to_bytes(), caller - 1)),
+        false => plain(symbol),
+    })
 }

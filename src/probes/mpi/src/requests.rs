@@ -10,16 +10,17 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU8, AtomicU32, AtomicU64};
 
 use smallvec::SmallVec;
 
+use kymo_probe_support::registry::Registry;
+
 use crate::boundary::arguments::{Peer, Pointer, Status, Tag};
 use crate::boundary::handles::{Handle, RequestHandle};
 use crate::boundary::keeping_errno;
 use crate::call::{Envelope, Posting, Share};
-use crate::handle_map::HandleMap;
 
 pub type Requests<'a> = Pointer<'a, RequestHandle>;
 
-pub static REQUESTS: Ledger = Ledger(HandleMap::new());
-pub static MESSAGES: Ledger = Ledger(HandleMap::new());
+pub static REQUESTS: Ledger = Ledger(Registry::new());
+pub static MESSAGES: Ledger = Ledger(Registry::new());
 
 #[derive(Clone, Copy)]
 pub struct Request {
@@ -109,13 +110,13 @@ const ACTIVE_RECEIVE: u8 = 5;
 const RECEIVING_BLIND: u8 = 6;
 const COLLECTIVE: u8 = 7;
 
-pub struct Ledger(HandleMap<Entry>);
+pub struct Ledger(Registry<usize, Entry>);
 
 impl Ledger {
     #[inline(always)]
     pub fn put<const KIND: usize>(&self, handle: Option<Handle<KIND>>, Request { envelope, state }: Request) {
         let Some(handle) = handle else { return };
-        let entry = self.0.get_or_default(handle.0);
+        let entry = self.0.get_or_make(handle.0, Default::default);
         let (state, ticks_or_bytes, order) = match state {
             State::Settled if entry.shared.load(Relaxed) || entry.state.load(Relaxed) == SETTLED => {
                 entry.shared.store(true, Relaxed);

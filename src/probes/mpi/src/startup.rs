@@ -10,7 +10,7 @@ use crate::boundary::handles::Session;
 use crate::boundary::library::{Library, SUCCESS, World};
 use crate::boundary::{keeping_errno, recorder};
 use crate::call::Call;
-use crate::communicators;
+use crate::{communicators, variables};
 
 static IS_ALONE: AtomicBool = AtomicBool::new(false);
 
@@ -48,7 +48,16 @@ fn start(mut call: Call, note: impl FnOnce()) -> c_int {
 
 pub fn init(call: Call) -> c_int {
     let mpi = call.mpi;
-    start(call, || IS_ALONE.store(!mpi.is_concurrent() && sessions().is_empty(), Relaxed))
+    let tool = keeping_errno(|| variables::prepare(mpi));
+    start(call, || {
+        IS_ALONE.store(!mpi.is_concurrent() && sessions().is_empty(), Relaxed);
+        tool.inspect(|tool| variables::start(mpi, tool));
+    })
+}
+
+pub fn finalize(call: Call) -> c_int {
+    keeping_errno(variables::stop);
+    call.time()
 }
 
 pub fn open_session(call: Call, session: Pointer<Session>) -> c_int {

@@ -2,10 +2,11 @@
 
 use std::ffi::{CStr, c_int};
 
+use kymo_probe_support::export;
+
 use crate::boundary::arguments::Arguments;
-use crate::boundary::entry::{export, quick};
-use crate::boundary::presence::{CHOOSER_OFFSET, choose};
-use crate::boundary::wrapper::{from_c, from_fortran};
+use crate::boundary::presence::choose;
+use crate::boundary::wrapper::{from_c, from_fortran, quick};
 use crate::call::Call;
 use crate::{collectives, communicators, completion, files, persistent, point_to_point, probes, startup, windows};
 

@@ -4,21 +4,22 @@ use std::ffi::c_int;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use kymo_probe_support::registry::Registry;
+
 use crate::boundary::arguments::{Count, Peer, Pointer};
 use crate::boundary::handles::{Comm, Datatype, Op, Window};
 use crate::boundary::library::Library;
 use crate::call::Call;
 use crate::communicators;
-use crate::handle_map::HandleMap;
 
 /// The id of the communicator that each window was made on, which numbers its targets.
-static COMMUNICATORS: HandleMap<AtomicU32> = HandleMap::new();
+static COMMUNICATORS: Registry<usize, AtomicU32> = Registry::new();
 
 pub fn create(mut call: Call, comm: Comm, window: Pointer<Window>) -> c_int {
     call.begin();
     call.finish(|| {
         if let Some(window) = window.get() {
-            COMMUNICATORS.get_or_default(window.0).store(communicators::id_of(call.mpi, comm), Relaxed);
+            COMMUNICATORS.get_or_make(window.0, Default::default).store(communicators::id_of(call.mpi, comm), Relaxed);
         }
     })
 }

@@ -8,8 +8,8 @@ use std::mem::ManuallyDrop;
 use kymo_format::site::openmp::Construct;
 use smallvec::SmallVec;
 
-use crate::boundary::recorder::{self, NO_NAME};
 use crate::places::Place;
+use crate::recorder::{self, NO_NAME};
 use crate::runtimes::{self, Runtime};
 
 #[derive(Clone, Copy)]
@@ -144,7 +144,7 @@ impl Thread {
 
     /// Runs work that may call the loader. It leaves `errno` alone.
     pub fn look_up<T>(&self, work: impl FnOnce() -> T) -> T {
-        kymo_linking::keeping_errno(|| {
+        kymo_probe_support::keeping_errno(|| {
             runtimes::global_locking();
             let was_looking_up = self.is_looking_up.replace(true);
             let result = work();

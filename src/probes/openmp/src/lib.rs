@@ -8,6 +8,7 @@
 mod boundary;
 mod frames;
 mod places;
+mod recorder;
 mod registry;
 mod runtimes;
 #[allow(unsafe_code)]

@@ -3,12 +3,12 @@
 use std::ptr;
 
 use kymo_format::site::openmp::Construct;
-use kymo_linking::keeping_errno;
+use kymo_probe_support::keeping_errno;
 use once_cell::race::OnceBox;
 
-use crate::boundary::recorder::{self, NO_NAME};
 use crate::boundary::thunks;
 use crate::frames::Thread;
+use crate::recorder::{self, NO_NAME};
 use crate::registry::Registry;
 use crate::runtimes::{self, Module, Runtime};
 

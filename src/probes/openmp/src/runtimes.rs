@@ -8,13 +8,13 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use kymo_format::site::openmp::Construct::{Lock, Unlock};
-use kymo_linking::loaded::symbols::defines;
-use kymo_linking::loaded::{self, Loaded};
-use kymo_linking::loader::{Address, Object, definition_in, global_definition};
+use kymo_probe_support::loaded::symbols::defines;
+use kymo_probe_support::loaded::{self, Loaded};
+use kymo_probe_support::loader::{Address, Object, definition_in, global_definition};
 use once_cell::race::{OnceBox, OnceRef};
 
-use crate::boundary::recorder;
 use crate::frames::Thread;
+use crate::recorder;
 use crate::registry::Registry;
 use crate::table::{ROWS, Role};
 

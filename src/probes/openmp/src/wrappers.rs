@@ -7,9 +7,9 @@ use std::sync::Once;
 use kymo_format::site::openmp::Construct::{self, *};
 
 use crate::boundary::entry::{Call, run_outlined};
-use crate::boundary::recorder::{self, NO_NAME};
 use crate::frames::{Frame, Thread, on_thread};
 use crate::places::Place;
+use crate::recorder::{self, NO_NAME};
 use crate::runtimes::{self, Family, Runtime};
 use crate::table::{ROWS, Role};
 
@@ -221,7 +221,7 @@ fn without_runtime(call: &Call, role: Role) -> Outcome {
     static SAID: Once = Once::new();
     SAID.call_once(|| {
         let line = format!("kymo: no loaded library has {}\n", ROWS[call.row].0.to_string_lossy());
-        let _ = kymo_linking::keeping_errno(|| std::io::stderr().write_all(line.as_bytes()));
+        let _ = kymo_probe_support::keeping_errno(|| std::io::stderr().write_all(line.as_bytes()));
     });
     if let Role::Parallel(None) = role {
         run_outlined(call.argument(0), call.argument(1));

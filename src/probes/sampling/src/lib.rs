@@ -11,7 +11,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use kymo_linking::forward;
+use kymo_probe_support::forward;
 
 unsafe extern "C" {
     safe fn kymo_probe_sample_thread() -> c_int;

@@ -3,8 +3,8 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::null;
 
-use kymo_linking::forward;
-use kymo_linking::next::unsupported;
+use kymo_probe_support::forward;
+use kymo_probe_support::next::unsupported;
 use libc::sigset_t;
 
 use crate::signal::ours_alone;

@@ -7,8 +7,8 @@ use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicI32, AtomicUsize};
 
-use kymo_linking::next::unsupported;
-use kymo_linking::{forward, keeping_errno};
+use kymo_probe_support::next::unsupported;
+use kymo_probe_support::{forward, keeping_errno};
 use libc::{SIG_DFL, SIG_ERR, SIG_IGN, sighandler_t, siginfo_t, ucontext_t};
 
 type Action = libc::sigaction;

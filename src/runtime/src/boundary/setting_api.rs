@@ -2,7 +2,7 @@
 
 use kymo_format::measurement::Setting;
 
-use crate::process;
+use crate::{process, window};
 
 /// An attribute's number, or else whether it is on. It starts the recording, so it is not for a constructor.
 ///
@@ -22,4 +22,17 @@ pub unsafe extern "C" fn kymo_probe_setting(name: *const u8, length: usize) -> i
 #[unsafe(no_mangle)]
 pub extern "C" fn kymo_probe_is_excluded(name: u32) -> bool {
     process::session_for_event().is_some_and(|session| session.chosen.exclusions.cover(name))
+}
+
+/// Whether this process is the one that records what holds for all ranks.
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_is_speaker() -> bool {
+    process::session_for_event().is_some_and(|session| session.chosen.is_speaker)
+}
+
+/// It starts the recording, and with that the wait for a time window.
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_is_paused() -> bool {
+    process::session_for_event().map(window::stage);
+    process::is_paused()
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use indexmap::IndexMap;
 use kymo_format::owner::Liveness;
+use kymo_format::record::WORLD;
 use rayon::prelude::*;
 
 use super::align::align;
@@ -20,9 +21,6 @@ use super::stacks::{Merger, StackIds};
 use crate::cast::NewThread;
 use crate::given::GivenTracks;
 use crate::{Communicator, Ending, NameId, Process, Result, Trace};
-
-/// The id by which every process knows the world.
-const WORLD: u32 = 1;
 
 /// Fills an empty trace. `indices` are in the order in which their processes started.
 pub fn assemble(trace: &mut Trace, indices: Vec<Index>, definitions: Definitions) -> Result<()> {

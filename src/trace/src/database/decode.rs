@@ -159,7 +159,7 @@ impl<'a, 'b, 'c> Decoder<'a, 'b, 'c> {
     fn detail(&mut self, kind: u8, fields: &[u64]) -> Option<What> {
         let &(name, began) = self.nester.nesting.open().last().filter(|(name, _)| {
             let name = &self.trace.names[*name as usize];
-            name.is_mpi() || kind == kind::MOVED && name.is_io()
+            name.is_mpi() || matches!(kind, kind::MOVED | kind::REPEATED) && name.is_call()
         })?;
         Some(match (kind, fields) {
             (kind::SENT, &[bytes, communicator, peer, tag, ..]) => {

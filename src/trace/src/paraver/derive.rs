@@ -33,7 +33,7 @@ struct Open {
 enum Role {
     /// One of the program's own threads, which runs unless it is in a call.
     Own,
-    /// One of OpenMP's, which is idle outside its constructs.
+    /// One of OpenMP's or a device's queue, which is idle outside its constructs or commands.
     Worker,
     /// Its first event will tell.
     Undecided,
@@ -89,6 +89,10 @@ impl<'a, S: Sink> Deriver<'a, S> {
     #[cold]
     fn decide_role(&mut self, timeline: &mut Timeline<'_>, first: What) -> Result<()> {
         let construct = match first {
+            What::Complete { name, .. } | What::Point { name, .. } if self.coding.codes[name as usize].is_command => {
+                timeline.role = Role::Worker;
+                return self.sink.event(timeline.thread.index, timeline.thread.start, event::QUEUE, 1);
+            }
             What::Begin(name) | What::End(name, _) if self.coding.codes[name as usize].is_io => return Ok(()),
             What::Moved(_) | What::Counter(..) if self.coding.has_io => return Ok(()),
             What::Begin(name) | What::Complete { name, .. } => self.coding.codes[name as usize].construct,
@@ -298,7 +302,7 @@ impl<'a, S: Sink> Consumer for Deriver<'a, S> {
             is_paused: false,
             next_switch: 0,
         };
-        if thread.number == 0 || !self.coding.has_openmp && !self.coding.has_io {
+        if thread.number == 0 || !self.coding.has_openmp && !self.coding.has_io && !self.coding.has_queues {
             self.start_running(&mut timeline)?;
         }
         if thread.number == 0 {

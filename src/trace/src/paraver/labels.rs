@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use kymo_format::site::openmp::Construct;
 
 use self::places::Places;
-use super::numbers::{self, FIRST_UNLISTED_CALL, event};
+use super::numbers::{self, FIRST_UNLISTED_CALL, event, state};
 use crate::{Closing, CounterRange, Name, NameId, Phase, Trace};
 
 /// Values are 64-bit integers, which hold any number of this many digits.
@@ -36,6 +36,7 @@ pub(super) struct Code {
     /// The type of a counter's events.
     pub counter: u32,
     pub is_io: bool,
+    pub is_command: bool,
 }
 
 pub struct Coding<'a> {
@@ -43,6 +44,7 @@ pub struct Coding<'a> {
     pub(super) codes: Vec<Code>,
     pub(super) has_openmp: bool,
     pub(super) has_io: bool,
+    pub(super) has_queues: bool,
     callers: Places,
     outlined: Places,
 }
@@ -117,6 +119,11 @@ impl<'a> Coding<'a> {
                     });
                     (kind, value, Some(state))
                 }
+                None if name.is_shmem() => (event::USER_REGION, value_of(id), Some(numbers::shmem_state(&name.text))),
+                None if name.is_command() => {
+                    let state = if name.text.contains("kernel") { state::RUNNING } else { state::MEMORY_TRANSFER };
+                    (event::USER_REGION, value_of(id), Some(state))
+                }
                 None => (event::USER_REGION, value_of(id), None),
             };
             let place = match construct {
@@ -137,12 +144,14 @@ impl<'a> Coding<'a> {
                 exponent: name.counter.map_or(0, exponent),
                 counter,
                 is_io: name.is_io(),
+                is_command: name.is_command(),
             }
         };
         let codes: Vec<_> = (0..).zip(&trace.names).map(code).collect();
         Self {
             trace,
             has_io: codes.iter().any(|code| code.is_io),
+            has_queues: codes.iter().any(|code| code.is_command),
             has_openmp: codes.iter().any(|code| code.construct.is_some()),
             codes,
             callers,
@@ -187,14 +196,18 @@ impl<'a> Coding<'a> {
             block(&[(event::GAP, "Events missing")], &[(1, "From here")]),
         ];
         let is_used = |kind| self.codes.iter().any(|code| code.kind == kind);
-        if is_used(event::ONE_SIDED) {
+        blocks.extend(is_used(event::ONE_SIDED).then(|| calls(event::ONE_SIDED, "MPI One-sided")));
+        if is_used(event::ONE_SIDED)
+            || self.trace.names.iter().any(|name| name.is_call() && !name.is_mpi() && !name.is_io())
+        {
             let details = [
-                (event::ONE_SIDED_SENT, "Send Size in MPI One-sided"),
-                (event::ONE_SIDED_RECEIVED, "Recv Size in MPI One-sided"),
-                (event::ONE_SIDED_TASK, "Target task in MPI One-sided"),
+                (event::ONE_SIDED_SENT, "Send Size in one-sided call"),
+                (event::ONE_SIDED_RECEIVED, "Recv Size in one-sided call"),
+                (event::ONE_SIDED_TASK, "Target task in one-sided call"),
             ];
-            blocks.extend([calls(event::ONE_SIDED, "MPI One-sided"), block(&details, &[])]);
+            blocks.push(block(&details, &[]));
         }
+        blocks.extend(self.has_queues.then(|| block(&[(event::QUEUE, "Queue of a device")], &[])));
         if self.has_io {
             blocks.push(block(&[(event::ONLY_IO, "Thread with nothing but I/O")], &[]));
             blocks.push(block(&[(event::BYTES_WRITTEN, "Bytes written"), (event::BYTES_READ, "Bytes read")], &[]));

@@ -92,6 +92,8 @@ pub mod event {
     pub const BYTES_READ: u32 = 90_000_012;
     /// The thread has recorded nothing but I/O calls, as a library's helper does. It has no state.
     pub const ONLY_IO: u32 = 90_000_013;
+    /// The thread stands for a device's queue, and is idle between its commands.
+    pub const QUEUE: u32 = 90_000_014;
     /// Plus the phase's letter, for the phases that are neither regions, instants nor counters.
     pub const FIRST_PHASE: u32 = 90_000_100;
     /// Plus the counter's name.
@@ -100,6 +102,18 @@ pub mod event {
     pub const FIRST_ARGUMENT: u32 = 200_000_000;
     /// Plus the lane.
     pub const FIRST_LANE: u32 = 1_000_000_000;
+}
+
+pub fn shmem_state(call: &str) -> u32 {
+    let has = |words: &[&str]| words.iter().any(|word| call.contains(word));
+    match () {
+        () if has(&["barrier", "sync", "quiet", "fence", "lock", "wait", "test"]) => state::SYNCHRONIZATION,
+        () if has(&["broadcast", "collect", "alltoall", "to_all"]) => state::GROUP_COMMUNICATION,
+        () if has(&["init", "start_pes", "final", "exit", "alloc", "align", "free", "create", "destroy"]) => {
+            state::OTHERS
+        }
+        () => state::MEMORY_TRANSFER,
+    }
 }
 
 /// Plus its name: the value of an MPI call that Extrae has no number for.

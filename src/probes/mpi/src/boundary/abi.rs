@@ -2,6 +2,8 @@
 
 use std::ffi::{CStr, c_int};
 
+use super::tool::Element;
+
 #[derive(Clone, Copy)]
 pub struct Abi {
     /// A symbol that this family's `mpi.h` refers to, so that every library of the family has it and no other does.
@@ -28,6 +30,10 @@ pub struct Abi {
     /// `MPI_CART` and `MPI_GRAPH`.
     pub cartesian: c_int,
     pub graph: c_int,
+    /// `MPI_T_BIND_NO_OBJECT`, which `MPI_T_BIND_MPI_COMM` follows.
+    pub bound_to_nothing: c_int,
+    /// The datatypes that MPI_T's variables have.
+    pub elements: &'static [(Predefined, Element)],
     /// MPICH 4.0 gives a finished `MPI_Isendrecv` the status of some earlier request.
     pub isendrecv_has_status: bool,
     /// `MPI_ERRORS_RETURN`, if a mere look at a failed request calls the error handler of `MPI_COMM_WORLD`.
@@ -104,6 +110,18 @@ pub const ABIS: [Abi; 2] = [
         err_in_status: 18,
         cartesian: 1,
         graph: 2,
+        bound_to_nothing: 0,
+        elements: &[
+            (Predefined::AddressOf(c"ompi_mpi_c_bool"), Element::Boolean),
+            (Predefined::AddressOf(c"ompi_mpi_char"), Element::Character),
+            (Predefined::AddressOf(c"ompi_mpi_int"), Element::Int),
+            (Predefined::AddressOf(c"ompi_mpi_unsigned"), Element::Unsigned),
+            (Predefined::AddressOf(c"ompi_mpi_long"), Element::Long),
+            (Predefined::AddressOf(c"ompi_mpi_count"), Element::Long),
+            (Predefined::AddressOf(c"ompi_mpi_unsigned_long"), Element::UnsignedLong),
+            (Predefined::AddressOf(c"ompi_mpi_unsigned_long_long"), Element::UnsignedLong),
+            (Predefined::AddressOf(c"ompi_mpi_double"), Element::Double),
+        ],
         isendrecv_has_status: true,
         muffler: None,
         fortran_reports_failures: false,
@@ -144,6 +162,18 @@ pub const ABIS: [Abi; 2] = [
         err_in_status: 17,
         cartesian: 2,
         graph: 1,
+        bound_to_nothing: 9700,
+        elements: &[
+            (Predefined::Value(0x4c00_013f), Element::Boolean),
+            (Predefined::Value(0x4c00_0101), Element::Character),
+            (Predefined::Value(0x4c00_0405), Element::Int),
+            (Predefined::Value(0x4c00_0406), Element::Unsigned),
+            (Predefined::Value(0x4c00_0807), Element::Long),
+            (Predefined::Value(0x4c00_0845), Element::Long),
+            (Predefined::Value(0x4c00_0808), Element::UnsignedLong),
+            (Predefined::Value(0x4c00_0819), Element::UnsignedLong),
+            (Predefined::Value(0x4c00_080b), Element::Double),
+        ],
         isendrecv_has_status: false,
         muffler: Some(0x5400_0001),
         fortran_reports_failures: true,

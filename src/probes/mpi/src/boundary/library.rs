@@ -11,6 +11,7 @@ use super::abi::{ABIS, Abi, Predefined, StatusRoom};
 use super::arguments::Status;
 use super::handles::{Comm, Converters, Datatype, ErrorHandler, Group, Handle, Op, RequestHandle, Session};
 use super::loader::{Address, Object, global_definition};
+use super::tool::{Element, Tool};
 use super::topology::Topologies;
 use super::{keeping_errno, loaded};
 
@@ -90,6 +91,8 @@ pub struct Library {
     byte: Datatype,
     pub converters: Converters,
     pub topologies: Topologies,
+    pub tool: Option<Tool>,
+    pub elements: Vec<(Datatype, Element)>,
     queries: Queries,
     sessions: Option<Sessions>,
 }
@@ -138,6 +141,8 @@ impl Library {
             byte: Handle(value(abi.byte)?),
             converters: Converters::find(object, abi.handle_bytes),
             topologies: Topologies::find(object)?,
+            tool: Tool::find(object),
+            elements: abi.elements.iter().filter_map(|&(own, element)| Some((Handle(value(own)?), element))).collect(),
             sessions: Sessions::find(object),
             queries: Queries::find(object)?,
         })

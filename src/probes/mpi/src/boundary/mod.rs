@@ -1,17 +1,15 @@
-//! All that touches C: the program's arguments, the MPI library, the dynamic linker and `libkymo.so`.
+//! All that touches C: the program's arguments, the MPI library and the dynamic linker.
 
 pub mod abi;
 pub mod arguments;
-pub mod entry;
 pub mod fortran;
 pub mod handles;
 pub mod library;
-mod outermost;
 pub mod presence;
-pub mod recorder;
 pub mod routes;
+pub mod tool;
 pub mod topology;
 pub mod wrapper;
 
-pub use kymo_linking::keeping_errno;
-use kymo_linking::{loaded, loader};
+pub use kymo_probe_support::{keeping_errno, recorder};
+use kymo_probe_support::{loaded, loader};

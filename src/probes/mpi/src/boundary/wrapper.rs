@@ -3,16 +3,18 @@
 use std::cell::Cell;
 use std::ffi::c_int;
 
+use kymo_probe_support::entry::{self, Entry, MOST_WORDS};
+use kymo_probe_support::outermost::outermost;
+use kymo_probe_support::wrapper;
+
 use super::abi::{ABIS, Abi};
 use super::arguments::{Arguments, Dialect};
-use super::entry::{self, Entry, MOST_WORDS, wrapper};
 use super::library::SUCCESS;
-use super::outermost::outermost;
 use super::routes::{self, Resolved};
 use crate::call::Call;
-use crate::names;
 use crate::table::{self, Role, SYMBOLS, Spelling};
 use crate::timer::Timer;
+use crate::{names, variables};
 
 /// What a call returns if the process has no MPI. It is an error class in every ABI.
 const NO_MPI: c_int = 16;
@@ -21,10 +23,30 @@ wrapper!(pub from_c |entry, _| resolve_and_wrap(entry).into());
 
 wrapper!(pub from_fortran |entry, floats| match routes::resolve(entry.index, entry.caller) {
     Some(Resolved { address, is_foreign: true, .. }) => {
-        entry::call_foreign(address, &entry.words::<MOST_WORDS>(), floats)
+        entry::call_with_floats(address, &entry.words::<MOST_WORDS>(), floats)
     }
     target => wrap(&entry, target).into(),
 });
+
+/// Defines the wrapper of one C function, with its handler inlined.
+macro_rules! quick {
+    ($name:ident $index:literal $parameters:literal $handler:ident) => {
+        kymo_probe_support::wrapper!(
+            $name | entry,
+            _ | {
+                let entry = kymo_probe_support::entry::Entry { index: $index, ..entry };
+                $crate::boundary::wrapper::quickly::<$parameters>(
+                    entry,
+                    #[inline(always)]
+                    |call, arguments| $handler(call, arguments),
+                )
+                .into()
+            }
+        );
+    };
+}
+
+pub(crate) use quick;
 
 /// Does what [`wrap`] does, for the usual case of a C function with `N` parameters.
 ///
@@ -90,6 +112,7 @@ unsafe fn wrap(entry: &Entry, target: Option<Resolved>) -> usize {
         ierror.map_or(result.get() as c_int, |ierror| ierror.read())
     };
     outermost(real, || {
+        variables::read_if_due();
         let timer = Timer::new(names::of_call(entry.index, entry.caller), &real);
         match handler {
             None if symbol.role == Role::Call || symbol.role == Role::Persistent => timer.time(),

@@ -1,6 +1,5 @@
-//! All that touches C: the program's calls, the runtime's callbacks and `libkymo.so`.
+//! All that touches C: the program's calls and the runtime's callbacks.
 
 pub mod entry;
 mod ompt;
-pub mod recorder;
 pub mod thunks;

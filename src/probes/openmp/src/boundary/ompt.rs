@@ -6,12 +6,12 @@ use std::mem::transmute;
 use std::ptr::{self, null};
 
 use kymo_format::site::openmp::Construct::{self, *};
-use kymo_linking::keeping_errno;
-use kymo_linking::loader::{global_definition, global_variable};
+use kymo_probe_support::keeping_errno;
+use kymo_probe_support::loader::{global_definition, global_variable};
 
-use super::recorder::{self, NO_NAME};
 use crate::frames::{Frame, Thread, on_thread};
 use crate::places::Place;
+use crate::recorder::{self, NO_NAME};
 use crate::runtimes;
 
 const BEGIN: c_int = 1;

@@ -8,8 +8,8 @@ use std::sync::Once;
 use kymo_format::site::openmp::Construct;
 use once_cell::race::OnceBox;
 
-use super::recorder;
 use crate::places::Place;
+use crate::recorder;
 use crate::wrappers;
 
 const COUNT: usize = 8192;

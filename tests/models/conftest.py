@@ -1,0 +1,1 @@
+from page.conftest import browser, show  # noqa: F401

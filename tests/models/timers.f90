@@ -1,0 +1,10 @@
+program main
+  use kymo
+  call kymo_begin("solve")
+  call relax()
+  call kymo_end("solve")
+end program
+
+subroutine relax()
+  print '(A)', "relaxed"
+end subroutine
