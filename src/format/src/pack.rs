@@ -218,6 +218,7 @@ impl Packer {
     #[inline(never)]
     fn pack_mixed(&mut self, words: &[AtomicU64], mark: &mut Mark, kinds: &mut u64) -> u64 {
         const BEGIN: Head = Head::extended(kind::BEGIN_WITH_PEER, 4);
+        const ACCESS: Head = Head::extended(kind::MOVED, 4);
         let (bytes, open, clock_ticks) = (&mut *self.bytes, &mut *self.open, mark.clock_ticks);
         let (mut length, mut depth, mut last_ticks) = (self.length, self.depth, mark.last_ticks);
         let (mut rest, mut count, mut seen, mut plain_begins, mut numbers) = (words, 0, 0, 0, 0);
@@ -245,6 +246,9 @@ impl Packer {
                 let kind = if head == SENT { kind::SENT } else { kind::RECEIVED };
                 seen |= 1 << kind;
                 (put_extended(out, kind, ticks - last_ticks, fields), 1)
+            } else if let (ACCESS, Some(fields)) = (head, tail.first_chunk::<4>()) {
+                (seen, plain_begins) = (seen | 1 << kind::MOVED, 0);
+                (put_extended(out, kind::MOVED, ticks - last_ticks, fields), 4)
             } else if let (NUMBERS, Some(fields)) = (head, tail.first_chunk::<3>()) {
                 if numbers >= 8 && numbers + 2 >= count {
                     break;
@@ -252,7 +256,7 @@ impl Packer {
                 (count, seen, plain_begins, numbers) = (count + 1, seen | 1 << kind::NUMBERS, 0, numbers + 1);
                 let fields = fields.each_ref().map(|field| field.load(Relaxed));
                 (put_numbers(out, ticks - last_ticks, fields, &mut self.shapes, open, &mut depth), 3)
-            } else if let Some(kind @ kind::NAMED_END..=kind::GENERAL) = head.kind()
+            } else if let Some(kind @ kind::NAMED_END..=kind::MOVED) = head.kind()
                 && let Some(fields @ [name, ..]) =
                     tail.get(..head.fields()).filter(|fields| fields.len() <= SHORT_FIELDS)
             {

@@ -117,7 +117,8 @@ fn main() {
             name.len()
         );
         texts += &format!("{name}\0");
-        exports += &format!("export!({name} {index} wrap);\n");
+        let is_short = shape.starts_with("Single") || shape.starts_with("Array") && !shape.contains("count: 5");
+        exports += &format!("export!({name} {index} {});\n", if is_short { "short" } else { "long" });
     }
     let count = functions.len();
     let table = format!(

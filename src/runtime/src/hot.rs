@@ -129,17 +129,20 @@ pub fn try_begin(head: Head, fields: &[u64]) -> Option<u64> {
     if gate < 0 { None } else { try_quickly(gate as u64, Event { head, fields, timed: true }) }
 }
 
-/// A detail with one field and the end that follows it, in one step.
+/// A detail and the end that follows it, in one step. The last of `words` is only room for that end.
 #[cfg(feature = "shared")]
 #[inline(always)]
-pub fn try_end_with(detail: Head, field: u64, end: Head) -> Option<u64> {
+pub fn try_end_with<const N: usize>(detail: Head, mut words: [u64; N], end: Head) -> Option<u64> {
     let ticket = UNFORKED.ticket.load(Relaxed);
     let writer = writer_with_key(ticket)?;
     writer.try_with(
         ticket,
         Some(Clock::CycleCounter.ticks()),
         #[inline(always)]
-        |offset| writer.lease.try_append(offset, detail.word(0), &[field, end.word(offset as u32)]),
+        |offset| {
+            words[N - 1] = end.word(offset as u32);
+            writer.lease.try_append(offset, detail.word(0), &words)
+        },
     )
 }
 

@@ -1,15 +1,15 @@
 //! The functions that NVTX calls, and its way of asking for them.
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
-use std::ptr::null;
+use std::ptr::{null, null_mut};
 use std::slice::from_raw_parts;
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU32};
 
 use kymo_probe_support::keeping_errno;
 use kymo_probe_support::recorder::{self, NO_NAME};
 
-use crate::events::{self, Annotation, Domain, Payload};
+use crate::events::{self, Annotation, Domain, Known, Payload};
 use crate::spans;
 
 /// What a push or a pop returns without a tool, and so with this one.
@@ -22,6 +22,13 @@ trait Text: Copy {
     /// # Safety
     /// It is null, or ends with a zero.
     unsafe fn with<T>(self, take: impl FnOnce(&[u8]) -> T) -> T;
+
+    /// # Safety
+    /// As for [`with`](Self::with).
+    unsafe fn name(self, domain: Handle) -> u32 {
+        // SAFETY: as the caller promises.
+        unsafe { self.with(|text| events::known(domain, text).name) }
+    }
 }
 
 type Narrow = *const c_char;
@@ -32,6 +39,24 @@ impl Text for Narrow {
     unsafe fn with<T>(self, take: impl FnOnce(&[u8]) -> T) -> T {
         // SAFETY: as the caller promises.
         take(if self.is_null() { &[] } else { unsafe { CStr::from_ptr(self) }.to_bytes() })
+    }
+
+    /// Most texts are constants, and comparing one with the last at its address is quicker than looking it up.
+    #[inline(always)]
+    unsafe fn name(self, domain: Handle) -> u32 {
+        static RECENT: [AtomicPtr<Known>; 1024] = [const { AtomicPtr::new(null_mut()) }; _];
+        let place = &RECENT[self.addr() % RECENT.len()];
+        // SAFETY: as the caller promises. What is known is never freed.
+        unsafe {
+            match place.load(Acquire).as_ref().filter(|known| known.is_in(domain) && !self.is_null()) {
+                Some(known) if libc::strcmp(known.message.as_ptr(), self) == 0 => known.name,
+                _ => {
+                    let known = self.with(|text| events::known(domain, text));
+                    place.store(std::ptr::from_ref(known).cast_mut(), Release);
+                    known.name
+                }
+            }
+        }
     }
 }
 
@@ -68,7 +93,7 @@ impl<T: Text> Argument for T {
     #[inline(always)]
     unsafe fn annotation(self, domain: Handle) -> Annotation {
         // SAFETY: as the caller promises.
-        Annotation { name: unsafe { self.with(|text| events::name(domain, text)) }, payload: None }
+        Annotation { name: unsafe { self.name(domain) }, payload: None }
     }
 }
 
@@ -87,7 +112,7 @@ impl Argument for Extended {
                 1 => (message as Narrow).annotation(domain).name,
                 2 => (message as Wide).annotation(domain).name,
                 3 => message.addr() as u32 >> 1,
-                _ => events::name(domain, &[]),
+                _ => events::known(domain, &[]).name,
             };
             let payload = match payload_type {
                 1 if bits > i64::MAX as u64 => Some(Payload::Float(bits as f64)),

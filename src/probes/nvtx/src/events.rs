@@ -1,5 +1,6 @@
 //! Annotations as events.
 
+use std::ffi::CString;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use kymo_format::category::NVTX;
@@ -47,13 +48,34 @@ pub fn domain(text: &[u8]) -> &'static Domain {
     DOMAINS.get_or_make([hash, text.len()], || Domain { prefix: [text, b":"].concat() })
 }
 
-#[inline(always)]
-pub fn name(domain: Option<&Domain>, message: &[u8]) -> u32 {
-    let message = if message.is_empty() { b"(unnamed)" } else { message };
-    match domain {
-        None => recorder::name(NVTX, message),
-        Some(domain) => keeping_errno(|| recorder::name(NVTX, &[&domain.prefix, message].concat())),
+/// A message that has been met.
+pub struct Known {
+    domain: usize,
+    pub message: CString,
+    /// [`NO_NAME`] if the measurement leaves it out.
+    pub name: u32,
+}
+
+impl Known {
+    #[inline(always)]
+    pub fn is_in(&self, domain: Option<&Domain>) -> bool {
+        self.domain == key(domain)
     }
+}
+
+#[inline(never)]
+pub fn known(domain: Option<&Domain>, message: &[u8]) -> &'static Known {
+    static KNOWN: Registry<[usize; 2], Known> = Registry::new();
+    let text = if message.is_empty() { b"(unnamed)" } else { message };
+    let id = match domain {
+        None => recorder::intern(NVTX, text),
+        Some(domain) => keeping_errno(|| recorder::intern(NVTX, &[&domain.prefix, text].concat())),
+    };
+    KNOWN.get_or_make([id as usize, key(domain)], || Known {
+        domain: key(domain),
+        message: CString::new(message).unwrap_or_default(),
+        name: if recorder::is_excluded(id) { NO_NAME } else { id },
+    })
 }
 
 #[inline(always)]

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_int};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use kymo_probe_support::entry::{MOST_WORDS, call_with_floats};
+use kymo_probe_support::entry::{Entry, Floats, MOST_WORDS, Returned, call_with_floats};
 use kymo_probe_support::outermost::outermost;
 use kymo_probe_support::{keeping_errno, loader, presence, wrapper};
 
@@ -30,23 +30,34 @@ pub extern "C" fn choose(address: usize, index: u32) -> usize {
 static REAL: [AtomicUsize; COUNT] = [const { AtomicUsize::new(0) }; COUNT];
 
 #[cold]
-fn look_up(index: usize) -> usize {
-    let found = keeping_errno(|| loader::definition_anywhere(FUNCTIONS[index].symbol()));
-    let address = found.map_or(0, |address| address.addr().get());
+fn look_up(index: usize) -> Option<usize> {
+    let address = keeping_errno(|| loader::definition_anywhere(FUNCTIONS[index].symbol()))?.addr().get();
     REAL[index].store(address, Relaxed);
-    address
+    Some(address)
 }
 
-wrapper!(pub wrap |entry, floats| {
-    let address = Some(REAL[entry.index].load(Relaxed)).filter(|&known| known != 0).unwrap_or_else(|| look_up(entry.index));
+/// # Safety
+/// `entry` is that of a call in progress, to a function with at most `N` parameters that are passed in words.
+#[inline(always)]
+unsafe fn wrap<const N: usize>(entry: Entry, floats: Floats) -> Returned {
+    let known = Some(REAL[entry.index].load(Relaxed)).filter(|&known| known != 0);
     // Only a weak reference that was bound before the probe started gets here without a library.
-    if address == 0 {
-        return 0.into();
+    let Some(address) = known.or_else(|| look_up(entry.index)) else { return 0.into() };
+    // SAFETY: as the caller promises. The function gets the arguments that the program meant for it.
+    unsafe {
+        let words = entry.words::<N>();
+        let real = || call_with_floats(address, &words, floats);
+        outermost(
+            real,
+            #[inline(always)]
+            || call::record(entry.index, entry.caller, &words, real),
+        )
     }
-    let words = entry.words::<MOST_WORDS>();
-    let real = || call_with_floats(address, &words, floats);
-    outermost(real, || call::record(entry.index, entry.caller, &words, real))
-});
+}
+
+// No function has more than one floating-point parameter.
+wrapper!(pub short |entry, [value, ..]| wrap::<6>(entry, [value, 0.0, 0.0, 0.0, 0.0]));
+wrapper!(pub long |entry, floats| wrap::<MOST_WORDS>(entry, floats));
 
 /// This process's number, and how many there are. The library must be running.
 pub fn place() -> Option<[c_int; 2]> {

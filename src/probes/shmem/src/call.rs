@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use kymo_format::category::SHMEM;
 use kymo_format::event::{from_signed, kind};
-use kymo_format::record::{Communicator, Rank, Record, WORLD};
+use kymo_format::record::{Communicator, Rank, Record};
 use kymo_probe_support::entry::Returned;
 use kymo_probe_support::names::CallName;
 use kymo_probe_support::recorder::{self, NO_NAME, PAUSED};
@@ -32,8 +32,9 @@ fn define_world() {
 /// The bytes that go out and come in, and the peer if there is one.
 #[inline(always)]
 fn moved(function: &Function, words: &[Cell<usize>]) -> Option<([u64; 2], Option<i32>)> {
-    let int = |place: u8| words[usize::from(place)].get() as i32;
-    let bytes = |count: u8| (words[usize::from(count)].get() as u64).saturating_mul(function.size.into());
+    let word = |place: u8| words.get(usize::from(place)).map_or(0, Cell::get);
+    let int = |place: u8| word(place) as i32;
+    let bytes = |count: u8| (word(count) as u64).saturating_mul(function.size.into());
     let from_all = |count: u8| bytes(count).saturating_mul(int(count + 3).max(0) as u64);
     Some(match function.shape {
         Shape::Start | Shape::Timed | Shape::Poll { .. } => return None,
@@ -71,17 +72,17 @@ pub fn record(index: usize, caller: usize, words: &[Cell<usize>], real: impl FnO
     if let Shape::Poll { fails_with } = function.shape {
         return poll(name, fails_with, real);
     }
+    let moved = moved(function, words);
     let name = recorder::begin_region(name);
-    // It reads no clock, so it may come before the real call, while the arguments are at hand.
-    match moved(function, words).filter(|_| name != NO_NAME) {
-        Some(([out, back], Some(peer))) => {
-            recorder::detail(kind::MOVED, &[out, back, WORLD.into(), from_signed(peer.into())]);
-        }
-        Some((bytes, None)) => recorder::detail(kind::MOVED, &bytes),
-        None => {}
-    }
     let result = real();
-    recorder::end_region(name);
+    match moved.filter(|_| name != NO_NAME) {
+        Some(([out, back], Some(peer))) => _ = recorder::end_access(name, out, back, from_signed(peer.into())),
+        Some((bytes, None)) => {
+            recorder::detail(kind::MOVED, &bytes);
+            recorder::end_region(name);
+        }
+        None => recorder::end_region(name),
+    }
     if let Shape::Start = function.shape {
         define_world();
         // A process that hangs has no more events, so only the flusher's clock readings tell for how long.

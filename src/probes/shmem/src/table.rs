@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use kymo_probe_support::export;
 
-use crate::boundary::{choose, wrap};
+use crate::boundary::{choose, long, short};
 
 /// What a function's arguments and result mean. A place counts the arguments that are passed in words.
 #[derive(Clone, Copy)]

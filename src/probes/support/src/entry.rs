@@ -83,7 +83,12 @@ pub unsafe fn call(address: usize, words: &[Cell<usize>]) -> usize {
 #[inline(always)]
 pub unsafe fn call_with_floats(address: usize, words: &[Cell<usize>], [a, b, c, d, e]: Floats) -> Returned {
     // SAFETY: as for `call`.
-    unsafe { call_with!(address, words[0 1 2 3 4 5 6 7 8 9 10 11 12 13] a b c d e) }
+    unsafe {
+        match words.len() {
+            ..=6 => call_with!(address, words[0 1 2 3 4 5] a b c d e),
+            _ => call_with!(address, words[0 1 2 3 4 5 6 7 8 9 10 11 12 13] a b c d e),
+        }
+    }
 }
 
 /// Exports a symbol that jumps to a [`wrapper!`]. The second half calls the `choose` that is in scope, for

@@ -45,6 +45,9 @@ unsafe extern "C" {
     /// The same, after a short `SENT` or `RECEIVED`.
     #[link_name = "kymo_probe_end_with"]
     pub safe fn end_with(name: u32, kind: u8, bytes: u64) -> u64;
+    /// The same, after a `MOVED` with a peer in the world.
+    #[link_name = "kymo_probe_end_access"]
+    pub safe fn end_access(name: u32, out: u64, back: u64, peer: u64) -> u64;
     /// A begin that is held back if the call may be folded into the polls before it. Returns what [`begin`] does.
     #[link_name = "kymo_probe_begin_poll"]
     pub safe fn begin_poll(name: u32, envelope: Option<&[u64; 3]>, is_query: bool) -> u64;

@@ -3,6 +3,7 @@
 use std::slice::from_raw_parts;
 
 use kymo_format::event::{Head, kind, op};
+use kymo_format::record::WORLD;
 
 use super::{guest, hooks, thread_local};
 use crate::hot::{self, Event};
@@ -75,8 +76,22 @@ pub extern "C" fn kymo_probe_end_with(name: u32, kind: u8, bytes: u64) -> u64 {
         hot::record_few(Head::extended(kind, 1), [bytes], false);
         kymo_probe_end(name)
     }
-    hot::try_end_with(Head::extended(kind, 1), bytes, Head::named(op::END, name))
+    hot::try_end_with(Head::extended(kind, 1), [bytes, 0], Head::named(op::END, name))
         .unwrap_or_else(|| slowly(name, kind, bytes))
+}
+
+/// Ends a call that has moved data to or from the memory of a rank of the world.
+#[unsafe(no_mangle)]
+pub extern "C" fn kymo_probe_end_access(name: u32, out: u64, back: u64, peer: u64) -> u64 {
+    const HEAD: Head = Head::extended(kind::MOVED, 4);
+    #[cold]
+    #[inline(never)]
+    extern "C" fn slowly(name: u32, out: u64, back: u64, peer: u64) -> u64 {
+        hot::record_few(HEAD, [out, back, WORLD.into(), peer], false);
+        kymo_probe_end(name)
+    }
+    hot::try_end_with(HEAD, [out, back, WORLD.into(), peer, 0], Head::named(op::END, name))
+        .unwrap_or_else(|| slowly(name, out, back, peer))
 }
 
 /// Begins a poll, or a query that may lie between two. If it finds something, it goes on like any other call.
