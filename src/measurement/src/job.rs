@@ -10,16 +10,19 @@ use kymo_format::record::{Header, Rank};
 use crate::words::excerpt;
 use crate::{Environment, OUTPUT_VARIABLE, RUN_VARIABLE};
 
-/// The variables that hold a rank and the job's size, the innermost launcher first.
-const RANK_VARIABLES: [(&str, &str); 4] = [
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-    ("PMI_RANK", "PMI_SIZE"),
-    ("PMIX_RANK", "SLURM_STEP_NUM_TASKS"),
-    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+/// The variable that holds a rank, and those that may hold the job's size. The innermost launcher comes first.
+const RANK_VARIABLES: [(&str, &[&str]); 6] = [
+    ("OMPI_COMM_WORLD_RANK", &["OMPI_COMM_WORLD_SIZE"]),
+    ("PMI_RANK", &["PMI_SIZE"]),
+    ("FLUX_TASK_RANK", &["FLUX_JOB_SIZE"]),
+    ("PMIX_RANK", &["SLURM_STEP_NUM_TASKS"]),
+    // PALS has no variable for the size, but Slurm sets this one too for Cray's MPI.
+    ("PALS_RANKID", &["PMI_SIZE", "SLURM_STEP_NUM_TASKS"]),
+    ("SLURM_PROCID", &["SLURM_STEP_NUM_TASKS"]),
 ];
 
 /// The only variables of others whose values a trace keeps.
-const ID_VARIABLES: [&str; 9] = [
+const ID_VARIABLES: [&str; 10] = [
     "SLURM_JOB_ID",
     "SLURM_STEP_ID",
     "SLURM_ARRAY_JOB_ID",
@@ -28,6 +31,7 @@ const ID_VARIABLES: [&str; 9] = [
     "LSB_JOBID",
     "LSB_JOBINDEX",
     "FLUX_JOB_ID",
+    "PALS_APID",
     "COBALT_JOBID",
 ];
 
@@ -96,9 +100,10 @@ impl Placement {
     }
 }
 
-fn rank_in(environment: &Environment) -> Option<(u32, u32)> {
-    let number = |name| environment.text(name)?.parse().ok();
-    RANK_VARIABLES.iter().find_map(|(rank, size)| Some((number(rank)?, number(size).unwrap_or(0))))
+/// The rank that a launcher gave this process, and the job's size, which is 0 if unknown.
+pub fn rank_in(environment: &Environment) -> Option<(u32, u32)> {
+    let number = |name: &&str| environment.text(name)?.parse().ok();
+    RANK_VARIABLES.iter().find_map(|(rank, sizes)| Some((number(rank)?, sizes.iter().find_map(number).unwrap_or(0))))
 }
 
 fn launcher_key(environment: &Environment, ancestors: &[u32]) -> Option<String> {
@@ -112,6 +117,13 @@ fn launcher_key(environment: &Environment, ancestors: &[u32]) -> Option<String> 
         && let Some(port) = ancestors.iter().find_map(|&pid| hydra_control_port(pid))
     {
         return Some(format!("hydra {port}"));
+    }
+    // An id is unique only in its instance of Flux, and the path names the instances around it.
+    if let Some(job) = variable("FLUX_TASK_RANK").and(variable("FLUX_JOB_ID_PATH").or(variable("FLUX_JOB_ID"))) {
+        return Some(format!("flux {job}"));
+    }
+    if let Some(application) = variable("PALS_APID") {
+        return Some(format!("pals {application}"));
     }
     Some(format!("slurm {} {}", variable("SLURM_JOB_ID")?, variable("SLURM_STEP_ID")?))
 }
@@ -149,6 +161,21 @@ mod tests {
         assert_eq!(task("0", "0").run, task("0", "1").run);
         assert_ne!(task("0", "0").run, task("1", "0").run);
         assert_eq!(task("0", "1").rank, Some((1, 2)));
+    }
+
+    #[test]
+    fn jobs_of_flux_and_pals_in_one_slurm_step_are_runs_of_their_own() {
+        for [job_variable, rank_variable, size_variable] in
+            [["FLUX_JOB_ID", "FLUX_TASK_RANK", "FLUX_JOB_SIZE"], ["PALS_APID", "PALS_RANKID", "PMI_SIZE"]]
+        {
+            let task = |job, rank| {
+                let step = [("SLURM_JOB_ID", "7"), ("SLURM_STEP_ID", "0"), ("SLURM_PROCID", "0")];
+                find(&[step, [(job_variable, job), (rank_variable, rank), (size_variable, "3")]].concat(), rank)
+            };
+            assert_eq!(task("f1", "0").run, task("f1", "2").run);
+            assert_ne!(task("f1", "0").run, task("f2", "0").run);
+            assert_eq!(task("f1", "2").rank, Some((2, 3)));
+        }
     }
 
     #[test]
