@@ -22,6 +22,10 @@ const TEXTS: [(&str, &str); 8] = [
     ("bindings/pkg-config/kymo-static.pc", "lib/pkgconfig"),
 ];
 
+const HDF5_PLUGIN: &str = "lib/kymo/libkymo-hdf5.so";
+const HDF5_ADVICE: &str = "It needs HDF5's C library, which is found by HDF5_DIR or else by pkg-config: load its module, \
+    set HDF5_DIR to the full path that has its include/ and lib/, or on Debian install libhdf5-dev and pkg-config";
+
 struct Builder {
     workspace: PathBuf,
     out: PathBuf,
@@ -34,9 +38,13 @@ fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"))
 }
 
-fn run(command: &mut Command) {
+/// Cargo shows what the command has said, and then `failure`.
+fn run(command: &mut Command, failure: &str) {
     let status = command.status().unwrap_or_else(|error| panic!("can't start {command:?}: {error}"));
-    assert!(status.success(), "{command:?} failed");
+    if !status.success() {
+        eprintln!("\nkymo: {failure}");
+        std::process::exit(1);
+    }
 }
 
 /// The user's compiler flags, except that a model check of the workspace does not reach the real recorder.
@@ -47,11 +55,14 @@ fn rust_flags() -> String {
 
 /// Hides the few symbols that every Rust archive defines, so that a program can link another beside this one.
 fn hide_rust_in(archive: &Path) {
-    run(Command::new(env::var_os("OBJCOPY").unwrap_or("objcopy".into()))
-        .args(["--strip-debug", "--remove-section=.llvmbc", "--remove-section=.llvmcmd"])
-        .args(["--wildcard", "--localize-symbol=_R*", "--localize-symbol=rust_eh_personality"])
-        .arg("--redefine-sym=DW.ref.rust_eh_personality=DW.ref.kymo_personality")
-        .arg(archive));
+    run(
+        Command::new(env::var_os("OBJCOPY").unwrap_or("objcopy".into()))
+            .args(["--strip-debug", "--remove-section=.llvmbc", "--remove-section=.llvmcmd"])
+            .args(["--wildcard", "--localize-symbol=_R*", "--localize-symbol=rust_eh_personality"])
+            .arg("--redefine-sym=DW.ref.rust_eh_personality=DW.ref.kymo_personality")
+            .arg(archive),
+        "can't finish libkymo.a; OBJCOPY can name another objcopy",
+    );
 }
 
 impl Builder {
@@ -70,17 +81,21 @@ impl Builder {
         // Beside `debug` and `release`, so that they and Clippy share one build.
         let directory = self.out.ancestors().nth(4).expect("OUT_DIR is PROFILE/build/PACKAGE/out").join("carried");
         let target = variable("TARGET");
+        let advice = if installed == HDF5_PLUGIN { HDF5_ADVICE } else { "" };
         let crate_type = if file.ends_with(".a") { "staticlib" } else { "cdylib" };
-        run(Command::new(variable("CARGO"))
-            .current_dir(&self.workspace)
-            .env("CARGO_TARGET_DIR", &directory)
-            .env("CARGO_BUILD_BUILD_DIR", &directory)
-            .env("CARGO_ENCODED_RUSTFLAGS", rust_flags())
-            .env_remove("RUSTC_WORKSPACE_WRAPPER")
-            .args(["rustc", "--profile", "libraries", "--target", &target, "--crate-type", crate_type])
-            .args(cargo_flags)
-            .arg("--")
-            .args(link_flags.iter().map(|flag| format!("-Clink-arg={flag}"))));
+        run(
+            Command::new(variable("CARGO"))
+                .current_dir(&self.workspace)
+                .env("CARGO_TARGET_DIR", &directory)
+                .env("CARGO_BUILD_BUILD_DIR", &directory)
+                .env("CARGO_ENCODED_RUSTFLAGS", rust_flags())
+                .env_remove("RUSTC_WORKSPACE_WRAPPER")
+                .args(["rustc", "--profile", "libraries", "--target", &target, "--crate-type", crate_type])
+                .args(cargo_flags)
+                .arg("--")
+                .args(link_flags.iter().map(|flag| format!("-Clink-arg={flag}"))),
+            &format!("can't build {installed}. {advice}"),
+        );
         let built = directory.join(target).join("libraries").join(file);
         self.add_sources(&built.with_extension("d"), &directory);
         let copy = self.out.join(file);
@@ -126,6 +141,9 @@ fn main() {
     for (source, directory) in TEXTS {
         builder.add_text(source, directory);
     }
+    // First, so that a missing HDF5 shows soon. With the path kept, its module need be loaded only for the build.
+    let path = env::var("HDF5_DIR").map(|root| format!("-Wl,-rpath,{root}/lib"));
+    builder.build(HDF5_PLUGIN, "libkymo_hdf5_plugin.so", &["-p", "kymo-hdf5-plugin"], path.as_deref().ok().as_slice());
     let recorder = builder.build(
         "lib/libkymo.so.0",
         "libkymo.so",
@@ -143,7 +161,6 @@ fn main() {
             &[&recorder.to_string_lossy(), "-Wl,-rpath,$ORIGIN/..", "-Wl,-Bsymbolic-functions,-z,nodelete"],
         );
     }
-    builder.build("lib/kymo/libkymo-hdf5.so", "libkymo_hdf5_plugin.so", &["-p", "kymo-hdf5-plugin"], &[]);
     builder.write_table();
 
     for source in &builder.sources {
