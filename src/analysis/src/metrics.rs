@@ -1,6 +1,7 @@
 //! Counters by region, summed over all threads.
 
 use kymo_format::totals::{Meter, MetricSums, Sums};
+use kymo_trace::crew::{Crew, Helper, Portable};
 use kymo_trace::{Closing, Consumer, Event, Name, NameId, Result, Thread, Trace, What};
 use serde::Serialize;
 
@@ -48,12 +49,26 @@ impl Consumer for Summer<'_> {
     }
 }
 
+impl Portable for Summer<'_> {
+    fn send(self, crew: &Crew) -> Result<()> {
+        crew.send(&Vec::from_iter(self.sums.iter().map(|(key, sums)| (key, sums.inclusive, sums.exclusive))));
+        Ok(())
+    }
+
+    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
+        let rows: Vec<_> = from.receive()?;
+        let row = |(key, inclusive, exclusive)| (key, Sums { calls: 0, inclusive, exclusive });
+        self.sums.extend(rows.into_iter().map(row));
+        Ok(())
+    }
+}
+
 /// Gives each region the metrics that were counted in it.
 pub fn add_to<'a>(regions: &mut [Region<'a>], trace: &'a Trace) -> Result<()> {
     if !trace.names.iter().any(Name::is_metric) {
         return Ok(());
     }
-    let summers = trace.read_in_parallel(|| Summer { trace, sums: MetricSums::default() })?;
+    let summers = trace.read_together(|| Summer { trace, sums: MetricSums::default() })?;
     let of_totals = trace.processes.iter().flat_map(|process| &process.totals).flat_map(|totals| totals.counts());
     let of_totals = of_totals
         .map(|&(region, metric, inclusive, exclusive)| ((region, metric), Sums { calls: 0, inclusive, exclusive }));

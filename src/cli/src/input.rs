@@ -6,6 +6,7 @@ use std::sync::Arc;
 use clap::Args;
 use kymo_analysis::caveats::{caveats, require_timeline};
 use kymo_analysis::samples::Chosen;
+use kymo_trace::crew::Crew;
 use kymo_trace::{Progress, Trace};
 
 use crate::progress::Bar;
@@ -23,14 +24,26 @@ pub struct Input {
 impl Input {
     /// Opens a trace that must have a timeline, and says what it lacks.
     pub fn open(&self, bar: &Arc<Bar>) -> Result<Trace, Failure> {
-        let trace = self.open_quietly(bar.clone(), bar)?;
+        let trace = self.open_quietly(bar)?;
         require_timeline(&trace, &self.trace)?;
         warn(&trace);
         Ok(trace)
     }
 
-    pub fn open_quietly(&self, progress: Arc<dyn Progress>, bar: &Bar) -> Result<Trace, Failure> {
-        let trace = kymo_trace::open(&self.trace, self.run.as_deref(), progress)?;
+    pub fn open_quietly(&self, bar: &Arc<Bar>) -> Result<Trace, Failure> {
+        Ok(self.announce(kymo_trace::open(&self.trace, self.run.as_deref(), bar.clone())?, bar))
+    }
+
+    /// A helper that has no part in this trace gets `None`.
+    pub fn open_together(&self, crew: &Crew, progress: Arc<dyn Progress>, bar: &Bar) -> Result<Option<Trace>, Failure> {
+        let trace = kymo_trace::open_together(&self.trace, self.run.as_deref(), progress, crew)?;
+        if trace.as_ref().is_some_and(|trace| trace.crew.size() < crew.size()) {
+            say("--mpi shares out only kymo's own traces; the first rank reads this one alone");
+        }
+        Ok(trace.map(|trace| self.announce(trace, bar)))
+    }
+
+    fn announce(&self, trace: Trace, bar: &Bar) -> Trace {
         bar.clear();
         if self.run.is_none() && !trace.other_runs.is_empty() {
             let (path, runs, id) = (self.trace.display(), trace.other_runs.len() + 1, &trace.run.id);
@@ -38,7 +51,7 @@ impl Input {
                 "{path} holds {runs} runs; this is the newest, {id}. `kymo info` lists them and --run picks one"
             ));
         }
-        Ok(trace)
+        trace
     }
 }
 

@@ -4,6 +4,7 @@ mod carried;
 mod chop;
 mod classify;
 mod compare;
+mod crew;
 mod doctor;
 mod histogram;
 mod idealise;
@@ -61,7 +62,9 @@ enum Command {
 
 /// Writes one line to stderr.
 fn say(message: &str) {
-    kymo_launch::say(kymo_analysis::words::one_line(message));
+    if !crew::is_helper() {
+        kymo_launch::say(kymo_analysis::words::one_line(message));
+    }
 }
 
 /// Runs a command that reads traces.
@@ -76,7 +79,7 @@ fn with_progress(serve: impl FnOnce(&Arc<Bar>) -> Result<(), Failure>) -> Result
 fn main() -> ExitCode {
     let outcome = match Arguments::parse_from(recording::with_values_joined(std::env::args_os())).command {
         Command::Recording(command) => recording::execute(command),
-        Command::Reading(command) => with_progress(|bar| reading::serve(command, bar)),
+        Command::Reading(command) => command.sharing().run(|crew, bar| reading::serve(&command, crew, bar)),
         Command::Chop(arguments) => with_progress(|bar| chop::serve(arguments, bar)),
         Command::Idealise(arguments) => with_progress(|bar| idealise::serve(arguments, bar)),
         Command::Pop(arguments) => with_progress(|bar| pop::serve(arguments, bar)),

@@ -48,7 +48,7 @@ pub struct Arguments {
 pub fn serve(arguments: Arguments, bar: &Arc<Bar>) -> Result<(), Failure> {
     let (mut runs, ideal) = (Vec::new(), Network { eager_limit: arguments.eager_limit, ..Network::ideal() });
     for trace in arguments.traces {
-        let trace = Input { trace, run: arguments.run.clone() }.open_quietly(bar.clone(), bar)?;
+        let trace = Input { trace, run: arguments.run.clone() }.open_quietly(bar)?;
         require_timeline(&trace, &trace.path)?;
         let mut run = Run::of(&*trace.whole_records()?, arguments.roi, &ideal)?;
         run.remarks.splice(..0, caveats(&trace));

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use kymo_trace::Progress;
 
+use crate::crew::is_helper;
+
 const PATIENCE: Duration = Duration::from_millis(300);
 
 pub struct Bar {
@@ -37,7 +39,7 @@ impl Progress for Bar {
     }
 
     fn advance(&self, steps: u64) {
-        if self.bar.is_hidden() && self.started.elapsed() >= PATIENCE {
+        if self.bar.is_hidden() && self.started.elapsed() >= PATIENCE && !is_helper() {
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
         self.bar.inc(steps);

@@ -12,9 +12,11 @@ use kymo_analysis::caveats::{is_profile_only, require_timeline};
 use kymo_analysis::summary::Summary;
 use kymo_export::{dump, info};
 use kymo_measurement::{ATTRIBUTES, Attribute, Measurement};
-use kymo_trace::{Silent, Trace};
+use kymo_trace::crew::Crew;
+use kymo_trace::{Progress, Silent, Trace};
 
 use crate::Failure;
+use crate::crew::Sharing;
 use crate::input::{Input, warn};
 use crate::progress::Bar;
 use crate::results::{STDOUT, print, write_json};
@@ -40,6 +42,8 @@ pub enum Command {
         arguments: report::Arguments,
         #[command(flatten)]
         page: page::Page,
+        #[command(flatten)]
+        sharing: Sharing,
     },
     /// Write every event as a line of JSON
     Dump {
@@ -54,26 +58,38 @@ pub enum Command {
         #[command(flatten)]
         input: Input,
         #[command(flatten)]
+        sharing: Sharing,
+        #[command(flatten)]
         arguments: convert::Arguments,
     },
 }
 
-pub fn serve(command: Command, bar: &Arc<Bar>) -> Result<(), Failure> {
-    if let Command::Report { input, arguments, page: page::Page { more, html: Some(output) } } = &command {
-        return page::serve(input, more, arguments, output, bar);
+impl Command {
+    pub fn sharing(&self) -> &Sharing {
+        match self {
+            Self::Report { sharing, .. } | Self::Convert { sharing, .. } => sharing,
+            Self::Info { .. } | Self::Dump { .. } => &Sharing::NONE,
+        }
+    }
+}
+
+pub fn serve(command: &Command, crew: &Crew, bar: &Arc<Bar>) -> Result<(), Failure> {
+    if let Command::Report { input, arguments, page: page::Page { more, html: Some(output) }, .. } = command {
+        return page::serve(input, more, arguments, output, crew, bar);
     }
     let (Command::Info { input, .. }
     | Command::Report { input, .. }
     | Command::Dump { input, .. }
-    | Command::Convert { input, .. }) = &command;
+    | Command::Convert { input, .. }) = command;
     // A bar would tear the lines that go to the same terminal.
     let prints_as_it_reads = matches!(command, Command::Dump { .. }) && io::stdout().is_terminal();
-    let trace = input.open_quietly(if prints_as_it_reads { Arc::new(Silent) } else { bar.clone() }, bar)?;
+    let progress: Arc<dyn Progress> = if prints_as_it_reads { Arc::new(Silent) } else { bar.clone() };
+    let Some(trace) = input.open_together(crew, progress, bar)? else { return Ok(()) };
     if !matches!(command, Command::Info { .. }) {
         warn(&trace);
     }
     let mut result = Vec::new();
-    match &command {
+    match command {
         Command::Info { json, md5, .. } => {
             let summary = Summary { md5: md5.then(|| trace.md5()).transpose()?, ..Summary::of(&trace)? };
             match json {

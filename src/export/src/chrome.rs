@@ -32,7 +32,27 @@ fn timestamp(trace: &Trace, time: u64) -> Microseconds {
 
 pub fn write(trace: &Trace, path: &Path) -> Result<()> {
     let mut drafts = Drafts::new(trace);
-    let mut output = Output::to_file(drafts.add(path)?.0, path)?;
+    let mut output = Output::to_shared_file(trace, &mut drafts, path)?;
+    if !trace.crew.is_helper() {
+        write_head(trace, &mut output)?;
+    }
+    let next_track = trace.processes.iter().map(|process| process.threads.len() as u32).collect();
+    let names = trace.names.iter().map(name_keys).collect();
+    let mut both = (Writer { trace, names, next_track, output }, Matcher::new(trace));
+    trace.read_share(&mut both)?;
+    let (Writer { mut output, .. }, matcher) = both;
+    output.join_crew(&trace.crew)?;
+    let mut ids = 1u64..;
+    messages::pair(trace, matcher.join_crew()?, |message| {
+        write_flow(&mut output.block, trace, ids.next().unwrap_or_default(), message);
+        output.pass_on()
+    })?;
+    put!(&mut output.block, "\n]}\n");
+    output.finish()?;
+    drafts.commit()
+}
+
+fn write_head(trace: &Trace, output: &mut Output) -> Result<()> {
     put!(&mut output.block, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     for (number, process) in trace.processes.iter().enumerate() {
         let label = json::string(&labels::process(trace, process));
@@ -40,19 +60,7 @@ pub fn write(trace: &Trace, path: &Path) -> Result<()> {
         put!(&mut output.block, process.task, r#","tid":0,"args":{"name":"#, label.as_str(), "}}");
         output.pass_on()?;
     }
-    let next_track = trace.processes.iter().map(|process| process.threads.len() as u32).collect();
-    let names = trace.names.iter().map(name_keys).collect();
-    let mut both = (Writer { trace, names, next_track, output }, Matcher::new(trace));
-    trace.read(&mut both)?;
-    let (Writer { mut output, .. }, matcher) = both;
-    let mut ids = 1u64..;
-    messages::pair(trace, vec![matcher], |message| {
-        write_flow(&mut output.block, trace, ids.next().unwrap_or_default(), message);
-        output.pass_on()
-    })?;
-    put!(&mut output.block, "\n]}\n");
-    output.finish()?;
-    drafts.commit()
+    Ok(())
 }
 
 fn name_keys(name: &Name) -> String {

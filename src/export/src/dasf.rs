@@ -18,8 +18,10 @@ const PREFIX_BYTES: usize = 8;
 
 pub fn write(trace: &Trace, path: &Path) -> Result<()> {
     let mut drafts = Drafts::new(trace);
-    let mut writer = Writer { trace, path, body: Vec::new(), output: Output::to_file(drafts.add(path)?.0, path)? };
-    trace.read(&mut writer)?;
+    let mut writer =
+        Writer { trace, path, body: Vec::new(), output: Output::to_shared_file(trace, &mut drafts, path)? };
+    trace.read_share(&mut writer)?;
+    writer.output.join_crew(&trace.crew)?;
     writer.output.finish()?;
     drafts.commit()
 }

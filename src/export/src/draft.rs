@@ -84,7 +84,8 @@ impl<'a> Drafts<'a> {
     /// For files in `directory`, which is made if need be.
     pub fn in_directory(trace: &'a Trace, directory: &Path) -> Result<Self> {
         let mut drafts = Self::new(trace);
-        drafts.add_directory(directory).map(|()| drafts)
+        // Only the lead of a crew names files.
+        if trace.crew.is_helper() { Ok(drafts) } else { drafts.add_directory(directory).map(|()| drafts) }
     }
 
     pub fn add_directory(&mut self, directory: &Path) -> Result<()> {

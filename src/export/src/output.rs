@@ -3,12 +3,16 @@
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use kymo_trace::{At, Error, Result, is_compressed};
+use kymo_trace::crew::{Crew, Spool};
+use kymo_trace::{At, Error, Result, Trace, is_compressed};
+
+use crate::draft::Drafts;
 
 /// Blocks are handed over at this size. They stay in the processor's cache while they are filled.
 pub const BLOCK_BYTES: usize = 512 << 10;
@@ -70,6 +74,12 @@ impl<T> Drop for Stage<T> {
 pub struct Output {
     pub block: Vec<u8>,
     stage: Stage<()>,
+    /// Where a helper's stream goes.
+    spool: Option<Arc<Mutex<Spool>>>,
+}
+
+fn lock(spool: &Mutex<Spool>) -> MutexGuard<'_, Spool> {
+    spool.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn copy<W: Write>(blocks: Blocks<()>, mut out: W, path: &Path) -> Result<W> {
@@ -81,7 +91,32 @@ impl Output {
     /// `path` is what failures name.
     pub fn to_stream(stream: impl Write + Send + 'static, path: &Path) -> Result<Self> {
         let owned = path.to_owned();
-        Ok(Self { block: Vec::new(), stage: Stage::start(path, move |blocks| copy(blocks, stream, &owned).map(drop))? })
+        Self::start(path, move |blocks| copy(blocks, stream, &owned).map(drop))
+    }
+
+    fn start(path: &Path, work: impl FnOnce(Blocks<()>) -> Result<()> + Send + 'static) -> Result<Self> {
+        Ok(Self { block: Vec::new(), stage: Stage::start(path, work)?, spool: None })
+    }
+
+    /// For a file to which each member of the trace's crew adds its share, until they [join](Self::join_crew).
+    pub fn to_shared_file(trace: &Trace, drafts: &mut Drafts<'_>, path: &Path) -> Result<Self> {
+        if !trace.crew.is_helper() {
+            return Self::to_file(drafts.add(path)?.0, path);
+        }
+        let spool = Arc::new(Mutex::new(Spool::new(trace)));
+        let filled = spool.clone();
+        let work = move |blocks: Blocks<()>| blocks.for_each(|(), block| lock(&filled).push_bytes(block));
+        Ok(Self { spool: Some(spool), ..Self::start(path, work)? })
+    }
+
+    /// The lead appends what its helpers have written. Theirs take nothing more.
+    pub fn join_crew(&mut self, crew: &Crew) -> Result<()> {
+        self.stage.send((), &mut self.block)?;
+        if let Some(spool) = &self.spool {
+            self.stage.finish()?;
+            lock(spool).send(crew)?;
+        }
+        crew.helpers().try_for_each(|helper| helper.for_each_block(|mut block| self.stage.send((), &mut block)))
     }
 
     /// Compresses if `path` ends in `.gz`.
@@ -91,7 +126,7 @@ impl Output {
             true => copy(blocks, GzEncoder::new(file, Compression::fast()), &owned)?.try_finish().at(&owned),
             false => copy(blocks, file, &owned).map(drop),
         };
-        Ok(Self { block: Vec::new(), stage: Stage::start(path, work)? })
+        Self::start(path, work)
     }
 
     #[inline(always)]
@@ -100,7 +135,9 @@ impl Output {
     }
 
     pub fn finish(mut self) -> Result<()> {
-        self.stage.send((), &mut self.block)?;
+        if self.spool.is_none() {
+            self.stage.send((), &mut self.block)?;
+        }
         self.stage.finish()
     }
 }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use kymo_format::general::{self, LABEL_KEY, PROCESS_LABEL, THREAD_LABEL};
 use kymo_format::scan::Bytes;
 pub use rmpv::Value;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
 use crate::scratch::Scratch;
 use crate::{Name, NameId, Result};
@@ -18,8 +20,21 @@ const BLOCK_BYTES: usize = 256 << 10;
 const EMPTY_MAP: &[u8] = &[0x80];
 
 /// A MessagePack map. The pointer is a thin one, since every event has room for it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "ByteBuf", into = "ByteBuf")]
 pub struct Arguments(Arc<Vec<u8>>);
+
+impl From<ByteBuf> for Arguments {
+    fn from(map: ByteBuf) -> Self {
+        Self(map.into_vec().into())
+    }
+}
+
+impl From<Arguments> for ByteBuf {
+    fn from(arguments: Arguments) -> Self {
+        Arc::unwrap_or_clone(arguments.0).into()
+    }
+}
 
 fn decode(mut bytes: &[u8]) -> Option<Value> {
     rmpv::decode::read_value_with_max_depth(&mut bytes, MAX_DEPTH).ok().filter(|_| bytes.is_empty())

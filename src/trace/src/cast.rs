@@ -44,6 +44,7 @@ impl Trace {
             unreadable: Vec::new(),
             remarks: Vec::new(),
             progress,
+            crew: Default::default(),
             met_unknown_name: Arc::default(),
             whole: None,
             scratch,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -84,26 +85,38 @@ pub(crate) trait Part: Send + Sync {
 impl Trace {
     /// Reads every event, in the same order each time.
     pub fn read(&self, consumer: &mut impl Consumer) -> Result<()> {
-        self.begin_reading();
-        (0..self.parts.len()).try_for_each(|part| self.read_part(part, consumer))
+        self.read_parts(0..self.parts.len(), consumer)
     }
 
     /// Reads every event on all cores, with a consumer for each. A process goes to one consumer.
     pub fn read_in_parallel<C: Consumer + Send>(&self, new_consumer: impl Fn() -> C + Sync) -> Result<Vec<C>> {
-        self.begin_reading();
-        let (next, parts) = (AtomicUsize::new(0), self.parts.len());
+        self.read_parts_in_parallel(0..self.parts.len(), new_consumer)
+    }
+
+    pub(crate) fn read_parts(&self, mut parts: Range<usize>, consumer: &mut impl Consumer) -> Result<()> {
+        self.begin_reading(parts.clone());
+        parts.try_for_each(|part| self.read_part(part, consumer))
+    }
+
+    pub(crate) fn read_parts_in_parallel<C: Consumer + Send>(
+        &self,
+        parts: Range<usize>,
+        new_consumer: impl Fn() -> C + Sync,
+    ) -> Result<Vec<C>> {
+        self.begin_reading(parts.clone());
+        let next = AtomicUsize::new(parts.start);
         let work = |_| {
             let mut consumer = new_consumer();
-            while let Some(part) = Some(next.fetch_add(1, Relaxed)).filter(|&part| part < parts) {
-                self.read_part(part, &mut consumer).inspect_err(|_| next.store(parts, Relaxed))?;
+            while let Some(part) = Some(next.fetch_add(1, Relaxed)).filter(|&part| part < parts.end) {
+                self.read_part(part, &mut consumer).inspect_err(|_| next.store(parts.end, Relaxed))?;
             }
             Ok(consumer)
         };
-        (0..rayon::current_num_threads().min(parts)).into_par_iter().map(work).collect()
+        (0..rayon::current_num_threads().min(parts.len())).into_par_iter().map(work).collect()
     }
 
-    fn begin_reading(&self) {
-        self.progress.begin("reading", self.parts.iter().map(|part| part.steps()).sum());
+    fn begin_reading(&self, parts: Range<usize>) {
+        self.progress.begin("reading", self.parts[parts].iter().map(|part| part.steps()).sum());
     }
 
     fn read_part<C: Consumer>(&self, part: usize, consumer: &mut C) -> Result<()> {

@@ -1,6 +1,6 @@
 //! What happens on a thread. A thread's events come in time order, and its regions are properly nested.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::arguments::Arguments;
 use crate::{NameId, Phase, Scope};
@@ -91,7 +91,7 @@ impl Closing {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Peer {
     Rank(u32),
     Any,

@@ -1,5 +1,6 @@
 //! Finds out what kind of trace a path names, by its content, and opens it.
 
+use std::ffi::OsString;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use flate2::bufread::MultiGzDecoder;
 use kymo_format::paths::DATABASE_EXTENSION;
 use md5::{Digest, Md5};
 
+use crate::crew::Crew;
 use crate::foreign::{chrome, dasf};
 use crate::{At, Error, Format, Progress, Result, Trace, database, paraver, perf};
 
@@ -21,7 +23,7 @@ const DASF_EXTENSION: &str = "msgpack";
 pub fn open(path: &Path, run: Option<&str>, progress: Arc<dyn Progress>) -> Result<Trace> {
     let (format, files) = identify(path)?;
     let trace = match (format, run) {
-        (Format::Kymo, _) => database::open(path, files, run, progress),
+        (Format::Kymo, _) => database::open(path, files, run, progress, Crew::default()),
         (_, Some(_)) => Err(Error::new(path, "only kymo's own traces have runs to pick from")),
         (Format::PerfScript, None) => return perf::open(path, progress),
         (Format::Dasf, None) => dasf::open(files, progress),
@@ -29,6 +31,21 @@ pub fn open(path: &Path, run: Option<&str>, progress: Arc<dyn Progress>) -> Resu
         (Format::Paraver, None) => paraver::reader::open(path, progress),
     };
     trace.map(|trace| Trace { path: path.into(), ..trace })
+}
+
+/// The same by a whole crew. Any other format than kymo's is opened by the lead alone, and a helper gets `None`.
+pub fn open_together(
+    path: &Path,
+    run: Option<&str>,
+    progress: Arc<dyn Progress>,
+    crew: &Crew,
+) -> Result<Option<Trace>> {
+    let found = (!crew.is_helper()).then(|| identify(path)).transpose()?.filter(|(format, _)| *format == Format::Kymo);
+    let files: Option<Vec<OsString>> =
+        crew.agree(found.map(|(_, files)| files.into_iter().map(Into::into).collect()))?;
+    let Some(files) = files else { return (!crew.is_helper()).then(|| open(path, run, progress)).transpose() };
+    let trace = database::open(path, files.into_iter().map(Into::into).collect(), run, progress, crew.clone())?;
+    Ok(Some(Trace { path: path.into(), ..trace }))
 }
 
 /// The same where only samples are wanted: a pipe, or a file of no known kind, is taken for `perf script` text.

@@ -6,6 +6,7 @@
 pub mod arguments;
 mod cast;
 mod consumer;
+pub mod crew;
 mod database;
 mod error;
 mod event;
@@ -22,7 +23,6 @@ mod progress;
 pub mod samples;
 mod scratch;
 pub mod sort;
-
 pub mod stacks;
 pub mod tape;
 mod timeline;
@@ -32,7 +32,9 @@ mod weave;
 pub use consumer::Consumer;
 pub use error::{At, Error, Result};
 pub use event::{Closing, Collective, Event, Id, Moved, Peer, Transfer, What};
-pub use input::{content, has_extension, is_compressed, is_trace_directory, open, open_samples, original_path, text};
+pub use input::{
+    content, has_extension, is_compressed, is_trace_directory, open, open_samples, open_together, original_path, text,
+};
 pub use kymo_format::general::{Phase, Scope};
 pub use model::{
     Affinity, Alignment, Communicator, CounterRange, Ending, Format, Given, Identity, Name, NameId, NodeCorrection,

@@ -5,6 +5,7 @@
 
 use std::cmp::Ordering;
 
+use crate::crew::{Crew, Helper, Portable};
 use crate::sort::{Sorted, Sorter, Walk};
 use crate::{Consumer, Ending, Event, Result, Thread, Trace, Transfer, What};
 
@@ -100,6 +101,12 @@ impl<'a> Matcher<'a> {
         Self { trace, sends: Sorter::new(trace), receives: Sorter::new(trace), unmatched: 0, left_out }
     }
 
+    /// After each member of the crew has read its share with one. The lead gets all, and a helper none.
+    pub fn join_crew(self) -> Result<Vec<Self>> {
+        let trace = self.trace;
+        trace.crew.gather(vec![self], || Self::new(trace))
+    }
+
     fn add(&mut self, calls: &Calls, is_send: bool, transfer: Transfer, now: u64, physical: u64) -> Result<()> {
         let Some(route @ (_, peer)) = transfer.route.filter(|_| now <= calls.trusted_until) else {
             self.unmatched += u64::from(!transfer.paused);
@@ -144,6 +151,19 @@ impl Consumer for Matcher<'_> {
             }
         }
         Ok(())
+    }
+}
+
+impl Portable for Matcher<'_> {
+    fn send(self, crew: &Crew) -> Result<()> {
+        crew.send(&self.unmatched);
+        (self.sends, self.receives).send(crew)
+    }
+
+    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
+        self.unmatched = from.receive()?;
+        self.sends.receive(from)?;
+        self.receives.receive(from)
     }
 }
 

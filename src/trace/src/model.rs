@@ -16,6 +16,7 @@ use kymo_format::site::openmp::Construct;
 use serde::Serialize;
 
 use crate::consumer::Part;
+use crate::crew::Crew;
 use crate::excerpt::Selection;
 use crate::paraver::Records;
 use crate::samples::Samples;
@@ -63,6 +64,7 @@ pub struct Trace {
     /// What else a user should know of how the trace was read.
     pub remarks: Vec<String>,
     pub progress: Arc<dyn Progress>,
+    pub crew: Crew,
     pub(crate) met_unknown_name: Arc<AtomicBool>,
     /// Of a [narrowed](Self::narrowed) trace, what it is a part of, and which part.
     pub(crate) whole: Option<Arc<(Self, Selection)>>,

@@ -6,7 +6,7 @@
 use std::ops::{AddAssign, Range};
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::database::Runs;
 use crate::stacks::Stacks;
@@ -91,7 +91,7 @@ impl Batch {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Amount {
     pub samples: u64,
     pub weight: u64,

@@ -55,6 +55,11 @@ impl Scratch {
         self.file.get().ok_or(io::ErrorKind::UnexpectedEof.into())
     }
 
+    pub fn read(&self, place: &Range<u64>) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; (place.end - place.start) as usize];
+        self.fill(&mut bytes, place.start).map(|()| bytes).map_err(Self::failure)
+    }
+
     pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
         self.file().and_then(|file| file.write_all_at(bytes, offset)).map_err(Self::failure)
     }

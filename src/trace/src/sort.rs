@@ -10,6 +10,7 @@ use std::sync::Arc;
 use kymo_format::event::{from_signed, to_signed};
 use kymo_format::scan::Bytes;
 
+use crate::crew::{Crew, Helper, Portable};
 use crate::scratch::Scratch;
 use crate::{Result, Trace};
 
@@ -113,6 +114,29 @@ impl<const N: usize, const KEY: usize> Sorter<N, KEY> {
         let rest = self.rows.len() - 1;
         self.rows.clear();
         Some(Run { first, rest, place: Place::Memory(bytes) })
+    }
+}
+
+impl<const N: usize, const KEY: usize> Portable for Sorter<N, KEY> {
+    fn send(mut self, crew: &Crew) -> Result<()> {
+        let last = self.take_run();
+        self.runs.extend(last);
+        crew.send(&Vec::from_iter(self.runs.iter().map(|run| (&run.first[..], run.rest))));
+        for run in self.runs {
+            crew.send_bytes(match run.place {
+                Place::Memory(bytes) => bytes,
+                Place::Scratch(stored) => self.scratch.read(&stored)?,
+            });
+        }
+        Ok(())
+    }
+
+    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
+        for (first, rest) in from.receive::<Vec<(Vec<u64>, usize)>>()? {
+            let place = Place::Scratch(self.scratch.append(&from.receive_bytes()?)?);
+            self.runs.push(Run { first: std::array::from_fn(|column| first[column]), rest, place });
+        }
+        Ok(())
     }
 }
 

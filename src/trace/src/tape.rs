@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use kymo_format::scan::Bytes;
 
+use crate::crew::{Crew, Helper, Portable};
 use crate::scratch::Scratch;
 use crate::{Result, Trace};
 
@@ -54,6 +55,18 @@ impl Tape {
 
     pub fn play(&self) -> Player<'_> {
         Player { tape: self, next_block: 0, block: Vec::new(), at: 0, end: 0 }
+    }
+}
+
+impl Portable for Tape {
+    fn send(self, crew: &Crew) -> Result<()> {
+        crew.send_bytes(self.block);
+        crew.send_stored(&self.scratch, &self.stored)
+    }
+
+    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
+        (self.block, self.stored) = (from.receive_bytes()?, from.receive_stored(&self.scratch)?);
+        Ok(())
     }
 }
 

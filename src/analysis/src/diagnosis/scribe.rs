@@ -1,5 +1,6 @@
 //! Writes each thread's script, and the cues that its own events give, while the trace is read.
 
+use kymo_trace::crew::{Crew, Helper, Portable};
 use kymo_trace::{Collective, Consumer, Event, NameId, Result, Thread, Trace, What};
 
 use super::cues::{CLOSING, Cue, Cues};
@@ -300,5 +301,20 @@ impl Consumer for Scribe<'_> {
         self.spare = pen.work;
         self.scripts.push((pen.thread.index, pen.script));
         Ok(())
+    }
+}
+
+impl Portable for Scribe<'_> {
+    fn send(self, crew: &Crew) -> Result<()> {
+        crew.send(&Vec::from_iter(self.scripts.iter().map(|(thread, _)| thread)));
+        self.scripts.into_iter().try_for_each(|(_, script)| script.send(crew))?;
+        self.cues.send(crew)
+    }
+
+    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
+        for thread in from.receive::<Vec<usize>>()? {
+            self.scripts.push_mut((thread, Script::new(self.trace, 0))).1.receive(from)?;
+        }
+        self.cues.receive(from)
     }
 }

@@ -1,5 +1,6 @@
 //! All that the replay needs of a thread: its calls, and between two of them its time by region.
 
+use kymo_trace::crew::{Crew, Helper, Portable};
 use kymo_trace::tape::{Player, Tape};
 use kymo_trace::{NameId, Result, Trace};
 
@@ -62,6 +63,18 @@ impl Script {
 
     pub fn read(&self) -> Reader<'_> {
         Reader { player: self.tape.play(), time: self.start, work: Vec::new() }
+    }
+}
+
+impl Portable for Script {
+    fn send(self, crew: &Crew) -> Result<()> {
+        crew.send(&(self.start, self.end, self.is_worker, self.call_time, self.edge_time));
+        self.tape.send(crew)
+    }
+
+    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
+        (self.start, self.end, self.is_worker, self.call_time, self.edge_time) = from.receive()?;
+        self.tape.receive(from)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kymo_trace::{NameId, Trace};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Serialize)]
 pub struct Counter<'a> {
@@ -14,7 +14,7 @@ pub struct Counter<'a> {
     pub max: f64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Level(u64, f64, f64);
 
 impl Level {
@@ -26,7 +26,7 @@ impl Level {
 }
 
 /// By name.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Levels(Vec<Level>);
 
 impl Levels {

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use kymo_format::totals::chains::Chain;
-use kymo_trace::{NameId, Process, Trace};
-use serde::Serialize;
+use kymo_trace::crew::{Crew, Helper, Portable};
+use kymo_trace::{NameId, Process, Result, Trace};
+use serde::{Deserialize, Serialize};
 
 /// A rank's time is that of all its threads. One that never entered the region counts with 0.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -33,7 +34,7 @@ pub fn ranks(trace: &Trace) -> impl Iterator<Item = &Process> {
 }
 
 /// Of the ranks that have entered a region.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Extremes {
     ranks: u64,
     sum: u64,
@@ -110,5 +111,17 @@ impl<'a> Spreads<'a> {
         let entered = trace.names.iter().zip(self.by_name).filter(|(_, [inclusive, _])| inclusive.ranks > 0);
         let spreads = entered.map(|(name, all)| (name.text.as_str(), all.map(|extremes| extremes.spread(ranks))));
         spreads.map(|(text, [inclusive, exclusive])| (text, OverRanks { inclusive, exclusive })).collect()
+    }
+}
+
+impl Portable for Spreads<'_> {
+    fn send(mut self, crew: &Crew) -> Result<()> {
+        self.end_task();
+        crew.send(&self.by_name);
+        Ok(())
+    }
+
+    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
+        from.receive().map(|by_name| self.by_name = by_name)
     }
 }

@@ -2,6 +2,7 @@
 
 use kymo_format::totals::chains::Stack;
 use kymo_format::totals::{Ledger, NO_RANK, ThreadSums};
+use kymo_trace::crew::{Crew, Helper, Portable, Spool};
 use kymo_trace::{Closing, Consumer, Event, Process, Result, Thread, Trace, Transfer, What};
 
 use super::counters::Levels;
@@ -87,6 +88,18 @@ impl<S: Sink> Consumer for Summer<'_, S> {
     }
 }
 
+impl<S: Portable> Portable for Summer<'_, S> {
+    fn send(self, crew: &Crew) -> Result<()> {
+        crew.send(&(self.burden, self.levels));
+        self.sink.send(crew)
+    }
+
+    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
+        (self.burden, self.levels) = from.receive()?;
+        self.sink.receive(from)
+    }
+}
+
 fn from_totals(trace: &Trace, sink: &mut impl Sink) -> Result<()> {
     trace.processes.iter().try_for_each(|process| {
         let mut threads = process.totals.iter().flat_map(|totals| totals.by_thread(process));
@@ -97,18 +110,36 @@ fn from_totals(trace: &Trace, sink: &mut impl Sink) -> Result<()> {
 /// In the same order each time. Timelines are summed with chains up to `longest`; totals have their own.
 pub fn sum_threads(trace: &Trace, longest: u32, sink: impl Sink) -> Result<()> {
     let mut summer = Summer::new(trace, longest, sink);
-    trace.read(&mut summer)?;
+    trace.crew.order(longest)?;
+    trace.read_share(&mut summer)?;
+    for helper in trace.crew.helpers() {
+        helper.for_each_value(|(task, number, part)| {
+            let process = trace.process_of_task(task).expect("all members see the same trace");
+            summer.sink.take(process, ThreadSums { number, threads: 1, part })
+        })?;
+    }
     from_totals(trace, &mut summer.sink)
 }
 
+/// A helper's part in every [`sum_threads`] of its lead.
+pub fn help_sum_threads(trace: &Trace) -> Result<()> {
+    while let Some(longest) = trace.crew.next_order()? {
+        let mut spool = Spool::new(trace);
+        let keep = |process: &Process, sums: ThreadSums| spool.push(&(process.task, sums.number, sums.part));
+        trace.read_share(&mut Summer::new(trace, longest, keep))?;
+        spool.send(&trace.crew)?;
+    }
+    Ok(())
+}
+
 /// The same on all cores, with a sink for each, in one reading with other consumers.
-pub(super) fn sum_beside<S: Sink + Send, C: Consumer + Send>(
+pub(super) fn sum_beside<S: Sink + Portable + Send, C: Consumer + Portable + Send>(
     trace: &Trace,
     longest: u32,
     new_sink: impl Fn() -> S + Sync,
     new_companion: impl Fn() -> C + Sync,
 ) -> Result<(Vec<S>, Burden, Levels, Vec<C>)> {
-    let consumers = trace.read_in_parallel(|| (Summer::new(trace, longest, new_sink()), new_companion()))?;
+    let consumers = trace.read_together(|| (Summer::new(trace, longest, new_sink()), new_companion()))?;
     let (summers, companions): (Vec<_>, _) = consumers.into_iter().unzip();
     let burden = summers.iter().map(|summer| summer.burden).fold(Burden::default(), Burden::heavier);
     let levels = summers.iter().fold(Levels::default(), |all, summer| all.merge(&summer.levels));

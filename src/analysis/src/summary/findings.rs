@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use kymo_format::totals::Traffic;
+use kymo_trace::crew::{Crew, Helper, Portable};
 use kymo_trace::messages::{self, Matcher, Tally};
 use kymo_trace::{Closing, Consumer, Event, NameId, Peer, Result, Thread, Trace, What};
 
@@ -27,11 +28,19 @@ impl<'a> Findings<'a> {
     /// The profile comes out of the same reading.
     pub fn of(trace: &'a Trace) -> Result<(Self, Profile<'a>)> {
         let left_out = &left_out_ranks(trace);
-        let checker = || Checker { trace, left_out, findings: Findings::default() };
+        let checker = || Checker { trace, left_out, findings: Findings::default(), interrupted: Vec::new() };
         let (profile, consumers) = Profile::beside(trace, 0, || (checker(), Matcher::new(trace)))?;
         let (checkers, matchers): (Vec<_>, Vec<_>) = consumers.into_iter().unzip();
         let mut all = Self { messages: messages::pair(trace, matchers, |_| Ok(()))?, ..Self::default() };
-        checkers.into_iter().for_each(|checker| all.merge(checker.findings));
+        for Checker { findings, interrupted, .. } in checkers {
+            all.merge(findings);
+            for (thread, regions) in interrupted {
+                let (Thread { process, number, .. }, name) =
+                    (trace.threads[thread], trace.thread_identities[thread].name());
+                let open = OpenRegions::of(trace, &trace.processes[process], (number, name), regions.len(), &regions);
+                all.open_regions.extend(open);
+            }
+        }
         if is_profile_only(trace) {
             all.add_totals(trace, left_out);
         }
@@ -47,11 +56,10 @@ impl<'a> Findings<'a> {
         grow(&mut counts.begins_without_end, begins);
     }
 
-    fn merge(&mut self, mut other: Self) {
+    fn merge(&mut self, other: Self) {
         grow(&mut self.stalled_ns, other.stalled_ns);
         self.bad_names += other.bad_names;
         self.with_left_out_ranks += other.with_left_out_ranks;
-        self.open_regions.append(&mut other.open_regions);
         for (name, more) in other.unpaired {
             self.add_unpaired(name, more.ends_without_begin, more.begins_without_end);
         }
@@ -89,15 +97,19 @@ struct Checker<'a, 'b> {
     trace: &'a Trace,
     left_out: &'b [u32],
     findings: Findings<'a>,
+    /// Threads, each with the regions that it was in.
+    interrupted: Vec<(usize, Interrupted)>,
 }
+
+/// Innermost first.
+type Interrupted = Vec<(NameId, Option<Peer>)>;
 
 struct Watch {
     thread: Thread,
     depth: usize,
     /// The peer of the open call, and that call's depth.
     peer: Option<(usize, Peer)>,
-    /// Innermost first.
-    interrupted: Vec<(NameId, Option<Peer>)>,
+    interrupted: Interrupted,
     /// After damage, an end without a begin is not the program's fault.
     had_gap: bool,
 }
@@ -139,10 +151,24 @@ impl Consumer for Checker<'_, '_> {
     }
 
     fn leave(&mut self, Watch { thread, interrupted, .. }: Watch) -> Result<()> {
-        let (process, name) =
-            (&self.trace.processes[thread.process], self.trace.thread_identities[thread.index].name());
-        let open = OpenRegions::of(self.trace, process, (thread.number, name), interrupted.len(), &interrupted);
-        self.findings.open_regions.extend(open);
+        self.interrupted.push((thread.index, interrupted));
+        Ok(())
+    }
+}
+
+impl Portable for Checker<'_, '_> {
+    fn send(self, crew: &Crew) -> Result<()> {
+        let Findings { stalled_ns, bad_names, with_left_out_ranks, unpaired, .. } = self.findings;
+        let unpaired = unpaired.iter().map(|(name, own)| (name, own.ends_without_begin, own.begins_without_end));
+        crew.send(&(stalled_ns, bad_names, with_left_out_ranks, Vec::from_iter(unpaired), self.interrupted));
+        Ok(())
+    }
+
+    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
+        let own = &mut self.findings;
+        let unpaired: Vec<_>;
+        (own.stalled_ns, own.bad_names, own.with_left_out_ranks, unpaired, self.interrupted) = from.receive()?;
+        unpaired.into_iter().for_each(|(name, ends, begins)| own.add_unpaired(name, ends, begins));
         Ok(())
     }
 }

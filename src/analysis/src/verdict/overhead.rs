@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use indexmap::IndexSet;
 use kymo_trace::{Format, Trace};
+use serde::{Deserialize, Serialize};
 
 use crate::profile::Profile;
 use crate::summary::estimate::{exclusion, recorded_calls};
@@ -17,7 +18,7 @@ const TOLERABLE: f64 = 0.05;
 const MOST_EXCLUDED: usize = 3;
 
 /// What recording asked of one thread.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Burden {
     pub events: u64,
     pub stalled_ns: u64,

@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use kymo_analysis::caveats::is_profile_only;
+use kymo_analysis::profile::threads::help_sum_threads;
 use kymo_export::{chrome, cubex, dasf, folded, otf2, paraver, perfetto, tables, tau};
 use kymo_trace::{At, Error, Name, Trace};
 
 use super::report::Detail;
 use super::with_timeline;
+use crate::crew::for_lead_alone;
 use crate::input::EventChoice;
 use crate::progress::Bar;
 use crate::{Failure, carried, say, signals};
@@ -87,6 +89,14 @@ pub fn serve(arguments: &Arguments, trace: Trace, path: &Path, bar: &Bar) -> Res
     if trace.has_only_samples() && matches!(format, Format::Prv) {
         say("Paraver's records get each sample's time and function, but not its stack, event or weight");
     }
+    let trace = match format {
+        Format::Hdf5 => for_lead_alone(trace, "HDF5"),
+        Format::Otf2 => for_lead_alone(trace, "OTF2"),
+        Format::Folded => for_lead_alone(trace, "folded stacks"),
+        _ if trace.has_only_samples() => for_lead_alone(trace, "a trace of only samples"),
+        _ => Some(trace),
+    };
+    let Some(trace) = trace else { return Ok(()) };
     let profiles = if matches!(format, Format::Cubex) { "Cube's profiles" } else { "TAU's profiles" };
     let trace = &match format {
         Format::Folded | Format::Slog2 => trace,
@@ -109,6 +119,7 @@ pub fn serve(arguments: &Arguments, trace: Trace, path: &Path, bar: &Bar) -> Res
     }
     signals::remove_drafts_on_interruption()?;
     let for_viewer = match format {
+        _ if format.is_profile() && trace.crew.is_helper() => help_sum_threads(trace).map(|()| None),
         Format::Hdf5 => tables::hdf5::write(trace, output, carried::hdf5_plugin().at(output)?).map(|()| None),
         Format::Csv => tables::csv::write(trace, output).map(|()| None),
         Format::Parquet => tables::parquet::write(trace, output).map(|()| None),

@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use clap::Args;
 use kymo_export::html::{MOST_RUNS, Report};
+use kymo_trace::crew::Crew;
 
 use super::report;
+use crate::crew::for_lead_alone;
 use crate::input::{Input, warn};
 use crate::progress::Bar;
 use crate::{Failure, signals};
@@ -26,6 +28,7 @@ pub fn serve(
     more: &[PathBuf],
     arguments: &report::Arguments,
     output: &Path,
+    crew: &Crew,
     bar: &Arc<Bar>,
 ) -> Result<(), Failure> {
     if more.len() >= MOST_RUNS {
@@ -33,12 +36,14 @@ pub fn serve(
         clap::Error::raw(clap::error::ErrorKind::TooManyValues, cause).exit();
     }
     signals::remove_drafts_on_interruption()?;
-    let mut report = Report::new(output, 1 + more.len())?;
+    let mut report = (!crew.is_helper()).then(|| Report::new(output, 1 + more.len())).transpose()?;
     for path in [&first.trace].into_iter().chain(more) {
-        let trace = Input { trace: path.clone(), run: first.run.clone() }.open_quietly(bar.clone(), bar)?;
-        warn(&trace);
-        report.add(&arguments.narrow(trace)?)?;
+        let trace = Input { trace: path.clone(), run: first.run.clone() }.open_together(crew, bar.clone(), bar)?;
+        if let Some((report, trace)) = report.as_mut().zip(trace.and_then(|trace| for_lead_alone(trace, "--html"))) {
+            warn(&trace);
+            report.add(&arguments.narrow(trace)?)?;
+        }
     }
     bar.clear();
-    Ok(report.write()?)
+    Ok(report.map_or(Ok(()), Report::write)?)
 }

@@ -18,6 +18,7 @@ use serde::Serialize;
 
 use crate::Failure;
 use crate::chop::Limits;
+use crate::crew::for_lead_alone;
 use crate::histogram::report_openmp;
 use crate::input::EventChoice;
 use crate::progress::Bar;
@@ -101,6 +102,7 @@ impl Detail {
 
 pub fn serve(arguments: &Arguments, trace: Trace, path: &Path, out: &mut Vec<u8>, bar: &Bar) -> Result<(), Failure> {
     let Arguments { json, csv, call_paths, call_sites, openmp, ref detail, ref event, .. } = *arguments;
+    let Some(trace) = (if openmp { for_lead_alone(trace, "--openmp") } else { Some(trace) }) else { return Ok(()) };
     let trace = &arguments.narrow(trace)?;
     if openmp {
         require_timeline(trace, path)?;

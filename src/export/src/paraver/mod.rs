@@ -19,7 +19,8 @@ pub fn records_path(out: &Path) -> PathBuf {
 }
 
 pub fn write(trace: &Trace, out: &Path) -> Result<()> {
-    write_made(trace, out, || trace.records())
+    let make = || trace.records_by(&trace.crew);
+    if trace.crew.is_helper() { make().map(drop) } else { write_made(trace, out, make) }
 }
 
 /// Writes records that were made from `trace`, whose files are never overwritten.

@@ -25,7 +25,7 @@ const MESSAGE_ENDS: [&str; 2] = ["send", "receive"];
 
 pub fn write(trace: &Trace, path: &Path) -> Result<()> {
     let mut drafts = Drafts::new(trace);
-    let output = Output::to_file(drafts.add(path)?.0, path)?;
+    let output = Output::to_shared_file(trace, &mut drafts, path)?;
     let own = trace.names.iter().map(|name| Label {
         text: &name.text,
         category: &name.category,
@@ -33,17 +33,20 @@ pub fn write(trace: &Trace, path: &Path) -> Result<()> {
     });
     let ends = MESSAGE_ENDS.map(|text| Label { text, category: "message", source: None });
     let mut packets = Packets::new(trace, output, own.chain(ends));
-    packets.describe_track(Track::GLOBAL, None, "global instants", false);
-    for (index, process) in trace.processes.iter().enumerate() {
-        packets.describe_process(trace, index, process);
-        packets.output.pass_on()?;
+    if !trace.crew.is_helper() {
+        packets.describe_track(Track::GLOBAL, None, "global instants", false);
+        for (index, process) in trace.processes.iter().enumerate() {
+            packets.describe_process(trace, index, process);
+            packets.output.pass_on()?;
+        }
     }
     let names = trace.names.iter().map(|name| (name.is_io(), Track::default())).collect();
     let mut both = (Writer { trace, packets, names }, Matcher::new(trace));
-    trace.read(&mut both)?;
+    trace.read_share(&mut both)?;
     let (Writer { mut packets, .. }, matcher) = both;
-    let (sequence, mut flow) = (packets.new_sequence(Track::GLOBAL), 0);
-    messages::pair(trace, vec![matcher], |message| {
+    packets.output.join_crew(&trace.crew)?;
+    let (sequence, mut flow) = (packets.new_sequence(trace.threads.len(), Track::GLOBAL), 0);
+    messages::pair(trace, matcher.join_crew()?, |message| {
         flow += 1;
         write_message(&mut packets, trace, (sequence, flow), message);
         packets.output.pass_on()
@@ -228,7 +231,7 @@ impl Consumer for Writer<'_> {
     fn enter(&mut self, thread: &Thread) -> Result<Sequence> {
         let (track, process) = (Track::of_thread(thread.index), Track::of_process(thread.process));
         self.packets.describe_thread(self.trace, thread);
-        let id = self.packets.new_sequence(track);
+        let id = self.packets.new_sequence(thread.index, track);
         self.packets.output.pass_on().map(|()| Sequence { id, track, process, lanes: 0, amounts: Vec::new() })
     }
 

@@ -56,14 +56,13 @@ pub struct Packets<'a> {
     origin: u64,
     /// By id, each with the last sequence that has interned it.
     labels: Vec<(Label<'a>, u32)>,
-    sequences: u32,
 }
 
 impl<'a> Packets<'a> {
     /// A label's id is its place among `labels`.
     pub fn new(trace: &Trace, output: Output, labels: impl Iterator<Item = Label<'a>>) -> Self {
         let labels = labels.map(|label| (label, 0)).collect();
-        Self { output, origin: trace.origin.max(0) as u64, labels, sequences: 0 }
+        Self { output, origin: trace.origin.max(0) as u64, labels }
     }
 
     #[inline(always)]
@@ -71,10 +70,9 @@ impl<'a> Packets<'a> {
         Fields(&mut self.output.block).message(PACKET, fill);
     }
 
-    /// Its events are on `track` unless they name another.
-    pub fn new_sequence(&mut self, track: Track) -> u32 {
-        self.sequences += 1;
-        let sequence = self.sequences;
+    /// `number` counts from 0. Its events are on `track` unless they name another.
+    pub fn new_sequence(&mut self, number: usize, track: Track) -> u32 {
+        let sequence = number as u32 + 1;
         self.packet(|out| {
             out.number(packet::SEQUENCE, sequence);
             out.number(packet::FLAGS, STATE_CLEARED);

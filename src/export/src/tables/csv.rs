@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use kymo_trace::crew::Crew;
 use kymo_trace::paraver::Layout;
 use kymo_trace::{Result, Trace};
 
@@ -16,9 +17,11 @@ pub fn write(trace: &Trace, directory: &Path) -> Result<()> {
     let mut files = Files(Vec::new());
     for (table, columns) in TABLES.iter().copied() {
         let path = directory.join(table).with_extension("csv");
-        let mut output = Output::to_file(drafts.add(&path)?.0, &path)?;
+        let mut output = Output::to_shared_file(trace, &mut drafts, &path)?;
         let header: Vec<&str> = columns.iter().map(|(column, _)| *column).collect();
-        put!(&mut output.block, header.join(",").as_str(), "\n");
+        if !trace.crew.is_helper() {
+            put!(&mut output.block, header.join(",").as_str(), "\n");
+        }
         files.0.push(output);
     }
     rows::fill(trace, &Layout::of(trace), &mut files)?;
@@ -29,6 +32,10 @@ pub fn write(trace: &Trace, directory: &Path) -> Result<()> {
 struct Files(Vec<Output>);
 
 impl Store for Files {
+    fn join_crew(&mut self, crew: &Crew) -> Result<()> {
+        self.0.iter_mut().try_for_each(|output| output.join_crew(crew))
+    }
+
     #[inline(always)]
     fn row<const N: usize>(&mut self, table: Table, cells: [Cell<'_>; N]) -> Result<()> {
         let output = &mut self.0[table as usize];

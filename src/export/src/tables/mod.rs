@@ -3,6 +3,7 @@
 mod arguments;
 mod catalogue;
 pub mod csv;
+mod events;
 pub mod hdf5;
 mod packed;
 pub mod parquet;

@@ -3,6 +3,7 @@
 //! Rows are packed, in native byte order. A text cell is a pointer's worth of zeros, and its text travels beside them.
 
 use kymo_trace::Result;
+use kymo_trace::crew::Crew;
 
 use super::schema::{Cell, Store, TABLES, Table};
 use crate::output::BLOCK_BYTES;
@@ -13,6 +14,11 @@ pub trait Destination {
 
     /// Takes some rows of `TABLES[table]`, and leaves an empty block in their place.
     fn append(&mut self, table: usize, task: u32, rows: &mut Vec<u8>, texts: Vec<String>) -> Result<()>;
+
+    /// As in [`Store`].
+    fn join_crew(&mut self, _crew: &Crew) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Rows that are not yet written.
@@ -86,6 +92,13 @@ impl<D: Destination> Store for Packer<D> {
             self.task = task;
         }
         Ok(())
+    }
+
+    fn join_crew(&mut self, crew: &Crew) -> Result<()> {
+        if crew.size() > 1 {
+            self.append_all()?;
+        }
+        self.destination.join_crew(crew)
     }
 
     #[inline(always)]

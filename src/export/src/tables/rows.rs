@@ -4,15 +4,16 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use kymo_trace::arguments::Arguments;
 use kymo_trace::messages::{Chronology, Matcher, Message};
-use kymo_trace::paraver::{Coding, Deriver, Entries, Labels, Layout, Object, Place, Records, Sink, State, States};
+use kymo_trace::paraver::{
+    Coding, Deriver, Entries, Labels, Layout, Object, Place, Records, Sink, State, States, Usage,
+};
 use kymo_trace::sort::Sorter;
-use kymo_trace::{Consumer, Event, Id, NameId, Phase, Result, Scope, Thread, Trace, What};
+use kymo_trace::{Consumer, Event, Result, Thread, Trace};
 
-use super::arguments::ArgumentRows;
-use super::schema::Cell::{self, Float, Int32, Int64, Letter};
-use super::schema::{Store, TABLES, Table, large, small};
+use super::events::Filler;
+use super::schema::Cell::{Int32, Int64};
+use super::schema::{Store, Table, large, small};
 use super::{catalogue, samples};
 use crate::sorting::{for_each_row, halves, join};
 
@@ -21,13 +22,16 @@ pub fn fill(trace: &Trace, layout: &Layout, store: &mut impl Store) -> Result<()
     let labels = match trace.paraver() {
         Some(records) => {
             // Its instants, counters and arguments are all rows of `event`, and are not repeated.
-            let both = (Copier { records, store: &store }, Filler::<_, false>::new(layout, &store));
+            let both = (Copier { records, store: &store }, Filler::<_, false>::new(trace, layout, &store));
             trace.read(&mut (Turner(&store), both))?;
             add_messages(trace, *store.borrow_mut(), records.messages(), |thread| records.objects[thread])?;
             records.labels.clone()
         }
         None => derive(trace, layout, &store)?,
     };
+    if trace.crew.is_helper() {
+        return Ok(());
+    }
     samples::fill(trace, layout, *store.borrow_mut())?;
     catalogue::fill(trace, layout, &labels, store.into_inner())
 }
@@ -172,14 +176,18 @@ impl<S: Store> Consumer for Turner<'_, '_, S> {
 fn derive<S: Store>(trace: &Trace, layout: &Layout, store: &RefCell<&mut S>) -> Result<Labels> {
     let coding = Coding::of(trace);
     let deriver = Deriver::new(&coding, Derived { layout, store });
-    let mut all = (Turner(store), ((deriver, Filler::<_, true>::new(layout, store)), Matcher::new(trace)));
-    trace.read(&mut all)?;
-    let (_, ((deriver, _), matcher)) = all;
+    let mut all = (Turner(store), ((deriver, Filler::<_, true>::new(trace, layout, store)), Matcher::new(trace)));
+    trace.read_share(&mut all)?;
+    let (_, ((mut deriver, filler), matcher)) = all;
+    store.borrow_mut().join_crew(&trace.crew)?;
+    filler.join_crew(trace)?;
+    let usages = trace.crew.exchange(std::mem::take(&mut deriver.usage))?;
+    let usage = usages.into_iter().fold(Usage::default(), Usage::merge);
     let with_cpus = |message: Message| (message, [message.sender, message.receiver].map(|end| layout.places[end].cpu));
-    let chronology = Chronology::of(trace, vec![matcher])?;
+    let chronology = Chronology::of(trace, matcher.join_crew()?)?;
     let messages = chronology.messages().map(|message| message.map(with_cpus));
     add_messages(trace, *store.borrow_mut(), messages, |thread| deriver.sink.owner(thread).0)?;
-    Ok(Labels::derived(coding.event_types(&deriver.usage), layout))
+    Ok(Labels::derived(coding.event_types(&usage), layout))
 }
 
 struct Derived<'a, 'b, S> {
@@ -204,91 +212,5 @@ impl<S: Store> Sink for Derived<'_, '_, S> {
     #[inline(always)]
     fn event(&mut self, thread: usize, time: u64, kind: u32, value: i64) -> Result<()> {
         add_event(*self.store.borrow_mut(), self.owner(thread), time, (kind, value))
-    }
-}
-
-/// Adds the rows of regions, and with `ALL` those of instants, counters and arguments.
-struct Filler<'a, 'b, S, const ALL: bool> {
-    layout: &'a Layout,
-    store: &'a RefCell<&'b mut S>,
-    /// How many each of those tables has.
-    rows: [u64; TABLES.len()],
-    arguments: ArgumentRows,
-}
-
-impl<'a, 'b, S: Store, const ALL: bool> Filler<'a, 'b, S, ALL> {
-    fn new(layout: &'a Layout, store: &'a RefCell<&'b mut S>) -> Self {
-        Self { layout, store, rows: [0; TABLES.len()], arguments: ArgumentRows::default() }
-    }
-
-    #[inline(always)]
-    fn add<const N: usize>(
-        &mut self,
-        table: Table,
-        cells: [Cell<'_>; N],
-        arguments: [&Option<Arguments>; 2],
-    ) -> Result<()> {
-        let (store, rows) = (&mut **self.store.borrow_mut(), &mut self.rows[table as usize]);
-        for arguments in arguments.into_iter().flatten() {
-            self.arguments.add(store, table, *rows, arguments)?;
-        }
-        *rows += 1;
-        store.row(table, cells)
-    }
-}
-
-impl<S: Store, const ALL: bool> Consumer for Filler<'_, '_, S, ALL> {
-    /// The thread's place, and the start and arguments of each open region.
-    type State = (Place, Vec<(u64, Option<Arguments>)>);
-    const WANTS_ARGUMENTS: bool = ALL;
-    const WANTS_MESSAGES: bool = false;
-
-    fn enter(&mut self, thread: &Thread) -> Result<Self::State> {
-        Ok((self.layout.places[thread.index], Vec::new()))
-    }
-
-    fn batch(&mut self, (place, open): &mut Self::State, events: &[Event]) -> Result<()> {
-        let (task, thread) = (small(place.task), small(place.thread));
-        let region = |name: NameId, depth: usize, start, end| {
-            [task, thread, small(name), small(depth as u32), large(start), large(end)]
-        };
-        let instant = |name, time, phase: Phase, scope: Scope, id| {
-            let (id, id_name) = match id {
-                None => (0, -1),
-                Some(Id::Number(number)) => (number, -1),
-                Some(Id::Name(name)) => (0, name as i32),
-            };
-            let (phase, scope) = (Letter(phase.letter()), Letter(scope.letter()));
-            [task, thread, small(name), large(time), phase, scope, large(id), Int32(id_name)]
-        };
-        for &Event { time, ref what, ref arguments } in events {
-            let own = [arguments, &None];
-            match *what {
-                What::Begin(_) | What::Complete { .. } => open.push((time, arguments.clone())),
-                What::End(name, _) => {
-                    let (start, at_start) = open.pop().unwrap_or((time, None));
-                    self.add(Table::Region, region(name, open.len(), start, time), [&at_start, arguments])?;
-                }
-                What::Repeated(calls) if ALL => {
-                    if let Some((_, at_start @ None)) = open.last_mut() {
-                        *at_start = Arguments::of([("calls", calls.into())].into_iter());
-                    }
-                }
-                What::Overlap { name, duration, .. } => {
-                    self.add(Table::Region, region(name, open.len(), time, time + duration), own)?;
-                }
-                What::Point { name, phase, scope, id } => {
-                    self.add(Table::Instant, instant(name, time, phase, scope, id), own)?
-                }
-                What::StrayEnd(name) | What::OrphanEnd(name) => {
-                    self.add(Table::Instant, instant(name, time, Phase::End, Scope::Thread, None), own)?;
-                }
-                What::Counter(name, value) => {
-                    self.add(Table::Counter, [task, thread, small(name), large(time), Float(value)], own)?;
-                }
-                _ => {}
-            }
-        }
-        Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! The tables and their columns.
 
 use kymo_trace::Result;
+use kymo_trace::crew::Crew;
 
 pub use kymo_hdf5::protocol::Kind;
 
@@ -28,7 +29,7 @@ pub fn large(number: u64) -> Cell<'static> {
 
 macro_rules! tables {
     ($($table:ident $name:literal { $($kind:ident: $($column:literal)+,)+ })*) => {
-        #[derive(Clone, Copy)]
+        #[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
         pub enum Table {
             $($table,)*
         }
@@ -73,6 +74,11 @@ pub trait Store {
 
     /// If the store splits: the rows that follow are of this task, from 1, or with 0 of none.
     fn turn_to(&mut self, _task: u32) -> Result<()> {
+        Ok(())
+    }
+
+    /// Each member of a crew has stored the rows of its share. From here on the lead's store has them all.
+    fn join_crew(&mut self, _crew: &Crew) -> Result<()> {
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use kymo_format::MAX_RANKS;
 use kymo_format::event::kind;
 use kymo_format::fold::{Coverage, Leftovers};
 use kymo_format::measurement::Measurement;
@@ -12,13 +13,12 @@ use kymo_format::record::{Affinity, Chunk, FRAME_PREFIX_BYTES, Record, Totals};
 use kymo_format::samples::{KERNEL_FACT, METHOD_FACT, Stacks, Taken};
 use kymo_format::scan::{Bytes, Item, Scanner};
 use kymo_format::unpack::{Raw, Unpacker};
-use kymo_format::{MAX_RANKS, paths};
 
 use super::clock::Readings;
 use super::definitions::Definitions;
+use super::digest::{Digest, INDEXED_KINDS};
 use super::gather;
 use super::survey::{self, Content, Database};
-use crate::input::original_path;
 use crate::samples::Amount;
 use crate::scratch::Scratch;
 use crate::{At, Communicator, Error, Progress, Result};
@@ -122,7 +122,7 @@ impl Index {
     ) -> Result<Self> {
         // In this order, nothing that a running process publishes can fall between the rings and the database.
         let liveness = database.header.owner.liveness();
-        let mut leftovers = leftovers(&database, scratch)?;
+        let mut leftovers = database.leftovers(scratch)?;
         leftovers.may_grow = liveness != Liveness::Dead;
         let content = database.open(scratch)?;
         let mut index = Self::new(database, liveness, &leftovers);
@@ -133,6 +133,22 @@ impl Index {
             index.scan(&Content::Unpacked(scratch, place.clone()), Some(place.start), definitions, &crate::Silent)?;
         }
         leftovers.faults.into_iter().for_each(|fault| add_sentence(&mut index.damage, fault));
+        Ok(index)
+    }
+
+    pub fn of_digest(
+        database: Database,
+        digest: Digest,
+        definitions: &Definitions,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        progress.advance(database.length);
+        let mut index = Self::new(database, Liveness::Dead, &Leftovers::default());
+        for (offset, length, content) in digest.0 {
+            let place = Place { offset: offset + FRAME_PREFIX_BYTES as u64, length, from_ring: false };
+            let record = Record::decode(&content).at(&index.database.path)?;
+            record.map_or(Ok(()), |record| index.add(record, place, definitions))?;
+        }
         Ok(index)
     }
 
@@ -343,7 +359,7 @@ impl Index {
         self.last_ticks = self.last_ticks.max(chunk.last_ticks);
         self.events = self.events.saturating_add(chunk.count);
 
-        if !holds_any([kind::PAUSE, kind::RESUME, kind::LOST]) {
+        if !holds_any(INDEXED_KINDS) {
             return;
         }
         // A fault is reported when the events are read.
@@ -371,20 +387,4 @@ fn add_sentence(sentences: &mut Vec<String>, sentence: String) {
         MOST_SENTENCES => sentences.push("there is more of the same kind".into()),
         _ => {}
     }
-}
-
-fn leftovers(database: &Database, scratch: &Scratch) -> Result<Leftovers> {
-    let original = original_path(&database.path);
-    let mut leftovers = Leftovers::of(&original, &database.header);
-    let compressed = paths::ring_beside(&original).with_added_extension("gz");
-    if !leftovers.has_rings && compressed.is_file() {
-        let place = survey::unpack(&compressed, scratch)?;
-        let length = place.end - place.start;
-        match leftovers.add_rings(&Content::Unpacked(scratch, place), length, &database.header) {
-            Ok(()) => leftovers.has_rings = true,
-            Err(fault) => leftovers.faults.push(Error::new(&compressed, fault).to_string()),
-        }
-        leftovers.files.push(compressed);
-    }
-    Ok(leftovers)
 }

@@ -9,6 +9,7 @@ mod assemble;
 mod clock;
 mod decode;
 mod definitions;
+mod digest;
 mod gather;
 mod index;
 mod member;
@@ -25,15 +26,27 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use self::definitions::Definitions;
+use self::digest::Digest;
 use self::index::Index;
 pub(crate) use self::samples::Runs;
+use self::survey::Database;
+use crate::crew::Crew;
 use crate::scratch::Scratch;
 use crate::{Error, Format, Progress, Result, Trace};
 
+/// Every member of a crew holds so many in memory.
+const DIGESTS_AT_ONCE: usize = 1024;
+
 /// Opens the databases of the trace at `path`. Of several runs it takes the one named, or else the newest.
-pub fn open(path: &Path, files: Vec<PathBuf>, run: Option<&str>, progress: Arc<dyn Progress>) -> Result<Trace> {
+pub fn open(
+    path: &Path,
+    files: Vec<PathBuf>,
+    run: Option<&str>,
+    progress: Arc<dyn Progress>,
+    crew: Crew,
+) -> Result<Trace> {
     let scratch = Arc::new(Scratch::default());
-    let (databases, refused) = survey::survey(path, files, &scratch)?;
+    let (databases, refused) = survey::survey(path, files, &scratch, &crew)?;
     let mut runs = runs::split(databases);
     let chosen =
         run.map_or(Some(runs.len() - 1), |id| runs.iter().position(|run| run.run.id == id)).ok_or_else(|| {
@@ -49,14 +62,23 @@ pub fn open(path: &Path, files: Vec<PathBuf>, run: Option<&str>, progress: Arc<d
 
     progress.begin("checking", databases.iter().map(|database| database.length).sum());
     let definitions = Definitions::default();
-    let index = |database| Index::of(database, &definitions, &scratch, &*progress);
-    let indices = databases.into_par_iter().map(index).collect::<Result<_>>()?;
+    let mut indices = Vec::with_capacity(databases.len());
+    for round in databases.chunks(if crew.size() > 1 { DIGESTS_AT_ONCE } else { usize::MAX }) {
+        let digests = crew.prepare(round, |database| Digest::of(database, &scratch))?;
+        let index = |(database, digest): (&Database, _)| match digest {
+            Some(digest) => Index::of_digest(database.clone(), digest, &definitions, &*progress),
+            None => Index::of(database.clone(), &definitions, &scratch, &*progress),
+        };
+        indices.extend(round.par_iter().zip(digests).map(index).collect::<Result<Vec<_>>>()?);
+    }
+    drop(databases);
     let mut trace = Trace {
         run,
         other_runs: runs.into_iter().map(|group| group.run).collect(),
         is_excerpt: !path.is_dir(),
         unreadable: unreadable.iter().map(|refusal| refusal.error.to_string()).collect(),
         remarks: skipped.iter().map(|refusal| format!("left out {}", refusal.error)).collect(),
+        crew,
         ..Trace::empty(Format::Kymo, scratch, progress)
     };
     assemble::assemble(&mut trace, indices, definitions).map(|()| trace)

@@ -199,11 +199,11 @@ impl Runs {
     fn read_unlocated(
         &self,
         trace: &Trace,
-        (wanted, with_regions): (impl Fn(&Run) -> bool, bool),
+        (wanted, with_regions): (impl Fn(usize) -> bool, bool),
         mut take: impl FnMut(usize, Taken, Option<NameId>) -> Result<()>,
     ) -> Result<HashMap<usize, usize>> {
         let mut located = HashMap::new();
-        for (number, run) in self.runs.iter().enumerate().filter(|(_, run)| wanted(run)) {
+        for (number, run) in self.runs.iter().enumerate().filter(|(number, _)| wanted(*number)) {
             match trace.samples.threads[number].thread.filter(|_| with_regions && run.has_regions) {
                 Some(thread) if !located.contains_key(&thread) => _ = located.insert(thread, number),
                 _ => _ = Cursor::new(trace, run).advance(u64::MAX, |taken| take(number, taken, None))?,
@@ -247,11 +247,25 @@ impl Runs {
             *sums.entry((self.runs[run].source.command, region, stack)).or_default() += Amount { samples: 1, weight };
             Ok(())
         };
-        let runs = &self.read_unlocated(trace, (|run| !run.is_summed, with_regions), add)?;
+        let (crew, share) = (&trace.crew, trace.share());
+        trace.compare_notes(crew)?;
+        let is_wanted = |number: usize| {
+            let process = trace.samples.threads[number].process;
+            !self.runs[number].is_summed && process.map_or(!crew.is_helper(), |process| share.contains(&process))
+        };
+        let runs = &self.read_unlocated(trace, (is_wanted, with_regions), add)?;
         if !runs.is_empty() {
-            trace.read_in_parallel(|| Locator { trace, runs, take: add })?;
+            trace.read_parts_in_parallel(share, || Locator { trace, runs, take: add })?;
         }
-        let mut sums = Vec::from_iter(sums.into_inner().unwrap_or_else(PoisonError::into_inner));
+        let mut sums = sums.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if crew.is_helper() {
+            crew.send(&Vec::from_iter(sums.drain()));
+        }
+        for helper in crew.helpers() {
+            let more: Vec<(Key, Amount)> = helper.receive()?;
+            more.into_iter().for_each(|(key, amount)| *sums.entry(key).or_default() += amount);
+        }
+        let mut sums = Vec::from_iter(sums);
         sums.sort_unstable_by_key(|(key, _)| *key);
         for &((command, region, stack), amount) in sums.iter().chain(&self.summed) {
             take(command, region, &trace.samples.stacks.sampled_frames(stack).collect::<Vec<_>>(), amount);

@@ -6,12 +6,14 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
+use kymo_format::fold::Leftovers;
 use kymo_format::record::{Header, Rank, Record, header_version, starts_like_frame};
 use kymo_format::scan::{Bytes, Item, Scanner};
-use kymo_format::{MAX_RANKS, VERSION};
+use kymo_format::{MAX_RANKS, VERSION, paths};
 use rayon::prelude::*;
 
-use crate::input::{is_compressed, regular_file};
+use crate::crew::Crew;
+use crate::input::{is_compressed, original_path, regular_file};
 use crate::scratch::Scratch;
 use crate::{At, Error, Result};
 
@@ -82,6 +84,23 @@ impl Database {
             None => File::open(&self.path).map(Content::File).at(&self.path),
         }
     }
+
+    /// What its process did not flush.
+    pub fn leftovers(&self, scratch: &Scratch) -> Result<Leftovers> {
+        let original = original_path(&self.path);
+        let mut leftovers = Leftovers::of(&original, &self.header);
+        let compressed = paths::ring_beside(&original).with_added_extension("gz");
+        if !leftovers.has_rings && compressed.is_file() {
+            let place = unpack(&compressed, scratch)?;
+            let length = place.end - place.start;
+            match leftovers.add_rings(&Content::Unpacked(scratch, place), length, &self.header) {
+                Ok(()) => leftovers.has_rings = true,
+                Err(fault) => leftovers.faults.push(Error::new(&compressed, fault).to_string()),
+            }
+            leftovers.files.push(compressed);
+        }
+        Ok(leftovers)
+    }
 }
 
 /// Reads a compressed file as far as it is intact. What is then missing shows as a cut.
@@ -93,14 +112,29 @@ impl Read for Intact {
     }
 }
 
-pub fn unpack(path: &Path, scratch: &Scratch) -> Result<Range<u64>> {
+fn unpack(path: &Path, scratch: &Scratch) -> Result<Range<u64>> {
     scratch.append_all(Intact(MultiGzDecoder::new(File::open(path).at(path)?)))
 }
 
 /// Gives at least one database, out of the `paths` that the trace at `path` has.
-pub fn survey(path: &Path, paths: Vec<PathBuf>, scratch: &Scratch) -> Result<(Vec<Database>, Vec<Refusal>)> {
+pub fn survey(
+    path: &Path,
+    paths: Vec<PathBuf>,
+    scratch: &Scratch,
+    crew: &Crew,
+) -> Result<(Vec<Database>, Vec<Refusal>)> {
     let (mut databases, mut refused) = (Vec::new(), Vec::new());
-    for outcome in paths.into_par_iter().map(|path| identify(path, scratch)).collect::<Vec<_>>() {
+    // Each member needs its own copy of a compressed one, and its own words for a refusal.
+    let known = crew.prepare(&paths, |path| {
+        let Database { length, header, rank, .. } =
+            (!is_compressed(path)).then(|| identify(path.clone(), scratch))?.ok()?;
+        Some((length, header, rank))
+    })?;
+    let identify = |(path, known)| match known {
+        Some((length, header, rank)) => Ok(Database { path, unpacked: None, length, header, rank }),
+        None => identify(path, scratch),
+    };
+    for outcome in paths.into_par_iter().zip(known).map(identify).collect::<Vec<_>>() {
         match outcome {
             Ok(database) => databases.push(database),
             Err(refusal) => refused.push(refusal),

@@ -41,6 +41,7 @@ impl Wrapper {
             communicators: original.communicators.clone(),
             unreadable: original.unreadable.clone(),
             path: original.path.clone(),
+            crew: original.crew.clone(),
             ..Trace::empty(original.format, original.scratch.clone(), original.progress.clone())
         };
         Self { trace, original, edit }

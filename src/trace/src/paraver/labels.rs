@@ -65,7 +65,7 @@ impl EventTypes {
 }
 
 /// What reading the trace showed to be in use, and so in need of a label.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Usage {
     pub(super) lanes: u32,
     /// Of the events that are no region's and no counter's, by letter.

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::store::{Entries, Store};
 use super::{Coding, Deriver, Header, Labels, Layout, Object, Sink, Usage};
+use crate::crew::{Crew, Helper, Portable};
 use crate::messages::{Matcher, Message};
 use crate::scratch::Scratch;
 use crate::sort::{Sorted, Sorter};
@@ -224,6 +225,18 @@ impl Sink for Collector<'_> {
     }
 }
 
+impl Portable for Deriver<'_, Collector<'_>> {
+    fn send(self, crew: &Crew) -> Result<()> {
+        crew.send(&self.usage);
+        self.sink.store.send(crew)
+    }
+
+    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
+        self.usage = from.receive()?;
+        self.sink.store.receive(from)
+    }
+}
+
 impl Trace {
     /// The records of a `.prv`, if that is what this was read from.
     pub fn paraver(&self) -> Option<&Arc<Records>> {
@@ -242,6 +255,11 @@ impl Trace {
 
     /// Unless they are a `.prv`'s own, each call reads the trace. [`Layout::places`] finds a thread among them.
     pub fn records(&self) -> Result<Arc<Records>> {
+        self.records_by(&Crew::default())
+    }
+
+    /// The same, for the lead of `crew`. Its helpers get none.
+    pub fn records_by(&self, crew: &Crew) -> Result<Arc<Records>> {
         if let Some(own) = self.paraver() {
             return Ok(own.clone());
         }
@@ -255,7 +273,7 @@ impl Trace {
         );
         let collector =
             || Collector { layout: &layout, store: builder.records.store(2 * builder.records.objects.len()) };
-        let consumers = self.read_in_parallel(|| (Deriver::new(&coding, collector()), Matcher::new(self)))?;
+        let consumers = self.read_by(crew, || (Deriver::new(&coding, collector()), Matcher::new(self)))?;
         let (mut usage, mut matchers) = (Usage::default(), Vec::new());
         for (deriver, matcher) in consumers {
             usage = usage.merge(deriver.usage);

@@ -9,8 +9,10 @@ use std::sync::Arc;
 use kymo_format::event::{from_signed, to_signed};
 use kymo_format::scan::Bytes;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::crew::{Crew, Helper, Portable};
 use crate::scratch::Scratch;
 use crate::sort::{Sorted, Sorter};
 
@@ -57,7 +59,7 @@ fn put_pair(out: &mut [u8; ROOM], change: u32, value: i64, more_follow: bool) ->
 }
 
 /// What is known of a stream without reading it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Outline {
     pub pairs: u64,
     /// The time and the CPU of the earliest entry.
@@ -165,6 +167,27 @@ pub struct Store {
     streams: Vec<Stream>,
     /// How much memory one stream may take.
     share: usize,
+}
+
+impl Portable for Store {
+    fn send(mut self, crew: &Crew) -> Result<()> {
+        self.streams.iter_mut().for_each(|stream| stream.tail.bytes.truncate(stream.tail.used));
+        let filled = Vec::from_iter(self.streams.into_iter().enumerate().filter(|(_, own)| own.tail.outline.pairs > 0));
+        crew.send(&Vec::from_iter(filled.iter().map(|(number, stream)| (number, stream.tail.outline))));
+        filled.into_iter().try_for_each(|(_, Stream { stored, tail })| {
+            crew.send_bytes(tail.bytes);
+            crew.send_stored(&self.scratch, &stored)
+        })
+    }
+
+    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
+        for (number, outline) in from.receive::<Vec<(usize, Outline)>>()? {
+            let bytes = from.receive_bytes()?;
+            let tail = Segment { used: bytes.len(), bytes, outline, ..Segment::default() };
+            self.streams[number] = Stream { stored: from.receive_stored(&self.scratch)?, tail };
+        }
+        Ok(())
+    }
 }
 
 impl Store {

@@ -4,6 +4,7 @@
 //! those have entered. That covers roots and empty blocks. MPI promises no more, but for the barrier.
 
 use super::evidence::{Attendance, Collector, NEVER};
+use crate::crew::{Crew, Helper, Portable};
 use crate::sort::{Sorted, Sorter};
 use crate::{Closing, Collective, Consumer, Event, Name, Result, Thread, Trace, What};
 
@@ -88,6 +89,16 @@ impl Consumer for Collectives<'_> {
             }
         }
         Ok(())
+    }
+}
+
+impl Portable for Collectives<'_> {
+    fn send(self, crew: &Crew) -> Result<()> {
+        self.calls.send(crew)
+    }
+
+    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
+        self.calls.receive(from)
     }
 }
 

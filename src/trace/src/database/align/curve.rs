@@ -1,9 +1,11 @@
 //! The correction of one node's clock: a piecewise-linear map from its own time to the aligned one, which never falls.
 
+use serde::{Deserialize, Serialize};
+
 const RATE_SHIFT: u32 = 60;
 
 /// Outside its knots a curve keeps its offset, and without any it changes nothing.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Curve {
     /// Own and aligned times. The first rise, and the second don't fall.
     knots: Vec<(i64, i64)>,

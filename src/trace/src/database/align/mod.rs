@@ -57,7 +57,7 @@ pub fn align(trace: &Trace, nodes: &[usize]) -> Result<(Vec<Curve>, Alignment)> 
         error_ns: error::remaining(&fit, &with_ranks),
         violations: fit.misfit.messages + violations_within_nodes,
     };
-    Ok((fit.curves, alignment))
+    Ok((trace.crew.agree(fit.curves)?, alignment))
 }
 
 /// Also counts the messages that arrive early on their own node, which no clock can mend.
@@ -67,7 +67,7 @@ fn gather(trace: &Trace, nodes: &[usize], count: usize) -> Result<(Evidence, u64
         return Ok((collector.finish(), 0));
     }
     let functions: Vec<_> = trace.names.iter().map(collectives::function).collect();
-    let consumers = trace.read_in_parallel(|| (Matcher::new(trace), Collectives::new(trace, &functions)))?;
+    let consumers = trace.read_together(|| (Matcher::new(trace), Collectives::new(trace, &functions)))?;
     let (matchers, calls) = consumers.into_iter().unzip();
     let mut channel = Channel::default();
     // Pairing only compares times of one process, so it is right on any clock.
