@@ -26,7 +26,7 @@ WITH_PEER = {
     "shmem_long_atomic_compare_swap": (1, 16, 8),
     "shmem_double_atomic_swap": (1, 8, 8),
 }
-ONCE = "init malloc quiet set_lock clear_lock broadcast64 free finalize".split()
+ONCE = ["init", "malloc", "quiet", "set_lock", "clear_lock", "broadcast64", "free", "finalize"]
 EXPECTED = WITH_PEER | {
     **{f"shmem_{name}": (1, 0, 0) for name in ONCE},
     "shmem_barrier_all": (2, 0, 0),

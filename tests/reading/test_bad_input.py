@@ -88,7 +88,8 @@ class TestNamesStayText:
 
     def test_on_a_terminal(self):
         table = kymo("report", "trace").stdout
-        assert len(table.splitlines()) == 5 + len(NAMES)
+        # Each name is that of a region and of a counter.
+        assert len(table.splitlines()) == 7 + 2 * len(NAMES)
         assert "\x1b" not in table
 
     def test_in_paraver(self):

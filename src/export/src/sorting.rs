@@ -1,17 +1,8 @@
 //! Conveniences around the external sort, whose rows are a few numbers.
 
 use kymo_trace::sort::{Sorted, Sorter};
+pub use kymo_trace::sort::{halves, join};
 use kymo_trace::{Result, Trace};
-
-#[inline(always)]
-pub fn join([high, low]: [u32; 2]) -> u64 {
-    u64::from(high) << 32 | u64::from(low)
-}
-
-#[inline(always)]
-pub fn halves(both: u64) -> [u32; 2] {
-    [(both >> 32) as u32, both as u32]
-}
 
 /// In their order.
 pub fn for_each_row<const N: usize, const KEY: usize>(

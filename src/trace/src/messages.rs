@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use crate::crew::{Crew, Helper, Portable};
-use crate::sort::{Sorted, Sorter, Walk};
+use crate::sort::{Sorted, Sorter, Walk, halves, join};
 use crate::{Consumer, Ending, Event, Result, Thread, Trace, Transfer, What};
 
 /// The channel (two columns), when it was posted, its order among equals, its thread, a note of the caller's, its bytes.
@@ -19,10 +19,9 @@ const PAUSED: u64 = u64::MAX;
 #[inline]
 pub(crate) fn end(thread: &Thread, is_send: bool, route: (u32, u32), transfer: Transfer, note: u64) -> End {
     let ((communicator, peer), Transfer { tag, posted, order, bytes, paused, .. }) = (route, transfer);
-    let join = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
-    let tasks = if is_send { join(thread.task, peer) } else { join(peer, thread.task) };
+    let tasks = if is_send { join([thread.task, peer]) } else { join([peer, thread.task]) };
     let bytes = if paused { PAUSED } else { bytes };
-    [tasks, join(communicator, tag as u32), posted, order.into(), thread.index as u64, note, bytes]
+    [tasks, join([communicator, tag as u32]), posted, order.into(), thread.index as u64, note, bytes]
 }
 
 /// The next send with its receive, or either alone. At the end there is neither.
@@ -41,7 +40,7 @@ pub(crate) fn next_pair(
 }
 
 /// A message, with its four times where Extrae puts them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Message {
     /// Indices into [`Trace::threads`].
     pub sender: usize,
@@ -61,6 +60,22 @@ impl Message {
 
     pub fn with_times(self, [logical_send, physical_send, logical_receive, physical_receive]: [u64; 4]) -> Self {
         Self { logical_send, physical_send, logical_receive, physical_receive, ..self }
+    }
+
+    /// With the CPUs of its two ends, as a row whose first two columns give the order in which messages left.
+    #[inline(always)]
+    pub(crate) fn to_row(self, [from, to]: [u32; 2]) -> [u64; 8] {
+        let (from, to) = (join([self.sender as u32, from]), join([self.receiver as u32, to]));
+        let [posted, sent, awaited, received] = self.times();
+        [sent, from, posted, to, awaited, received, self.bytes, self.tag as u64]
+    }
+
+    #[inline(always)]
+    pub(crate) fn of_row([sent, from, posted, to, awaited, received, bytes, tag]: [u64; 8]) -> (Self, [u32; 2]) {
+        let ([sender, from], [receiver, to]) = (halves(from), halves(to));
+        let ends =
+            Self { sender: sender as usize, receiver: receiver as usize, bytes, tag: tag as i32, ..Self::default() };
+        (ends.with_times([posted, sent, awaited, received]), [from, to])
     }
 }
 
@@ -214,7 +229,7 @@ pub fn pair_with_communicators(
                     bytes,
                     tag,
                 };
-                each(message, Some((envelope >> 32) as u32))?;
+                each(message, Some(halves(envelope)[0]))?;
             }
         }
         if step.is_multiple_of(1 << 16) {
@@ -230,28 +245,13 @@ pub struct Chronology(Sorted<8, 2>);
 impl Chronology {
     pub fn of(trace: &Trace, matchers: Vec<Matcher<'_>>) -> Result<Self> {
         let mut sorter = Sorter::new(trace);
-        pair(trace, matchers, |message| {
-            sorter.push([
-                message.physical_send,
-                message.sender as u64,
-                message.logical_send,
-                message.receiver as u64,
-                message.logical_receive,
-                message.physical_receive,
-                message.bytes,
-                message.tag as u64,
-            ])
-        })?;
+        pair(trace, matchers, |message| sorter.push(message.to_row([0, 0])))?;
         Ok(Self(Sorted::from_iter([sorter])))
     }
 
     pub fn messages(&self) -> impl Iterator<Item = Result<Message>> {
         let mut walk = self.0.walk();
-        let message = |row: [u64; 8]| {
-            let [physical_send, sender, logical_send, receiver, logical_receive, physical_receive, bytes, tag] = row;
-            let (sender, receiver, tag) = (sender as usize, receiver as usize, tag as i32);
-            Message { sender, receiver, logical_send, physical_send, logical_receive, physical_receive, bytes, tag }
-        };
+        let message = |row| Message::of_row(row).0;
         std::iter::from_fn(move || walk.take().map(|row| row.map(message)).transpose())
     }
 }

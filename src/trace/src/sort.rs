@@ -21,6 +21,17 @@ const MERGE_BYTES: usize = 16 << 20;
 /// Room for the longest row, and for reading or writing eight bytes at its last column.
 const ROW_ROOM: usize = 4 + 8 * 8 + 8;
 
+/// Two numbers in one column, ordered by the first.
+#[inline(always)]
+pub fn join([high, low]: [u32; 2]) -> u64 {
+    u64::from(high) << 32 | u64::from(low)
+}
+
+#[inline(always)]
+pub fn halves(both: u64) -> [u32; 2] {
+    [(both >> 32) as u32, both as u32]
+}
+
 pub struct Sorter<const N: usize, const KEY: usize> {
     scratch: Arc<Scratch>,
     rows: Vec<[u64; N]>,

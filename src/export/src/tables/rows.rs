@@ -136,24 +136,11 @@ fn add_messages<S: Store>(
         let [a, b, c, d] = message.times();
         sorter.push([sender as u64, join([receiver as u32, tag as u32]), join(cpus), bytes, a, b, c, d])?;
     }
-    for_each_row(
-        sorter,
-        |[sender, target, cpus, bytes, logical_send, physical_send, logical_receive, physical_receive]| {
-            let [receiver, tag] = halves(target);
-            let (sender, receiver, tag) = (sender as usize, receiver as usize, tag as i32);
-            let message = Message {
-                sender,
-                receiver,
-                logical_send,
-                physical_send,
-                logical_receive,
-                physical_receive,
-                bytes,
-                tag,
-            };
-            add((message, halves(cpus)))
-        },
-    )
+    for_each_row(sorter, |[sender, target, cpus, bytes, times @ ..]| {
+        let [receiver, tag] = halves(target);
+        let (sender, receiver, tag) = (sender as usize, receiver as usize, tag as i32);
+        add((Message { sender, receiver, bytes, tag, ..Message::default() }.with_times(times), halves(cpus)))
+    })
 }
 
 /// Tells the store whose rows follow, so it must be the first of the consumers.

@@ -17,6 +17,7 @@ pub(crate) mod reader;
 mod recent;
 mod records;
 mod regions;
+mod segment;
 mod store;
 
 pub use derive::{Deriver, Sink, Timeline};

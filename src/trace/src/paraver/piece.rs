@@ -8,7 +8,7 @@ use super::fields::{Fault, Fields, PADDING};
 use super::header::Group;
 use super::recent::{Named, Recent};
 use super::records::{Communication, lines_of, states_of};
-use super::store::Segment;
+use super::segment::Segment;
 use super::{Header, Labels};
 use crate::LAST_TIME;
 use crate::messages::Message;

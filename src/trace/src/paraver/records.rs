@@ -77,22 +77,7 @@ impl Records {
     /// In the order in which they left.
     pub fn messages(&self) -> impl Iterator<Item = Result<Communication>> {
         let mut walk = self.messages.walk();
-        let message = |row: [u64; 8]| {
-            let [physical_send, from, logical_send, to, logical_receive, physical_receive, bytes, tag] = row;
-            let (sender, receiver, tag) = ((from >> 32) as usize, (to >> 32) as usize, tag as i32);
-            let message = Message {
-                sender,
-                receiver,
-                logical_send,
-                physical_send,
-                logical_receive,
-                physical_receive,
-                bytes,
-                tag,
-            };
-            (message, [from as u32, to as u32])
-        };
-        std::iter::from_fn(move || walk.take().map(|row| row.map(message)).transpose())
+        std::iter::from_fn(move || walk.take().map(|row| row.map(Message::of_row)).transpose())
     }
 
     pub fn message_count(&self) -> u64 {
@@ -180,17 +165,7 @@ impl Builder {
 
     #[inline(always)]
     pub fn message(&mut self, (message, cpus): Communication) -> Result<()> {
-        let end = |thread: usize, cpu: u32| (thread as u64) << 32 | u64::from(cpu);
-        self.messages.push([
-            message.physical_send,
-            end(message.sender, cpus[0]),
-            message.logical_send,
-            end(message.receiver, cpus[1]),
-            message.logical_receive,
-            message.physical_receive,
-            message.bytes,
-            message.tag as u64,
-        ])
+        self.messages.push(message.to_row(cpus))
     }
 
     pub fn finish(mut self) -> Result<Records> {

@@ -5,7 +5,7 @@
 
 use super::evidence::{Attendance, Collector, NEVER};
 use crate::crew::{Crew, Helper, Portable};
-use crate::sort::{Sorted, Sorter};
+use crate::sort::{Sorted, Sorter, join};
 use crate::{Closing, Collective, Consumer, Event, Name, Result, Thread, Trace, What};
 
 /// A scan, `Alltoallv` and `Alltoallw` depend on only some of the ranks, and a non-blocking call waits for none.
@@ -57,7 +57,7 @@ impl<'a> Collectives<'a> {
         let is_one_group = |&index: &u32| self.trace.communicators[index as usize].remote.is_none();
         let Some(communicator) = share.communicator.filter(is_one_group) else { return Ok(()) };
         let [gives, gets] = [share.sent, share.received].map(|bytes| bytes > 0 || function == BARRIER);
-        let series = u64::from(communicator) << 32 | u64::from(function);
+        let series = join([communicator, function]);
         self.calls.push([series, call.process, call.entered, gives.into(), if gets { left } else { NEVER }])
     }
 }
