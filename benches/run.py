@@ -25,6 +25,7 @@ from harness import (
     python,
     reading,
     recording,
+    scale,
     store,
     table,
 )
@@ -48,6 +49,8 @@ GROUPS: dict[str, Callable[[Settings], Iterator[table.Row]]] = {
     "report": reading.report,
     "diagnosis": diagnosis.diagnosis,
     "convert": reading.convert,
+    "mpi": scale.shared,
+    "ranks": scale.large_jobs,
     "dasf": dasf.dasf,
     "paraver": paraver.paraver,
     "classify": classify.classify,

@@ -8,7 +8,14 @@ from typing import Any
 
 import msgpack
 
-NAMES = {"step": "", "relax": "", "MPI_Init": "mpi", "MPI_Sendrecv": "mpi", "MPI_Allreduce": "mpi", "MPI_Finalize": "mpi"}
+NAMES = {
+    "step": "",
+    "relax": "",
+    "MPI_Init": "mpi",
+    "MPI_Sendrecv": "mpi",
+    "MPI_Allreduce": "mpi",
+    "MPI_Finalize": "mpi",
+}
 BEGIN, END, EXTENDED = 0, 1, 3
 BEGIN_WITH_PEER, SENT, RECEIVED, COLLECTIVE = 11, 12, 13, 14
 WORLD = 1
