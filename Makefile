@@ -33,6 +33,7 @@ TOOLS = target/venv
 PIP = $(TOOLS)/bin/pip --quiet --disable-pip-version-check
 PYPOP = target/venv-pypop
 DEMO = target/demo
+DIST = target/dist
 # The script of the HTML report, and the tools that check it. Only `make lint` needs Node.
 PAGE = src/export/src/html
 PAGE_TOOLS = target/page-tools
@@ -43,7 +44,7 @@ MPI_SETTINGS = OMPI_MCA_btl=self,vader OMPI_MCA_rmaps_base_oversubscribe=1 \
 # Or every test would compile pandas anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build install dist tree test-programs check-tools test-tree demo test conformance lint bench clean
+.PHONY: build install dist tree test-programs check-tools test-tree demo test test-slow conformance lint bench clean
 .NOTPARALLEL:
 
 build: build-packages
@@ -54,10 +55,10 @@ install: build
 
 # A tree that works wherever it is unpacked, on this system's glibc or a newer one.
 dist: build
-	rm -rf target/dist
-	name=$$($(KYMO) --version | tr ' ' -)-$$(uname -m) && $(KYMO) install --prefix target/dist/$$name && \
-		tar -C target/dist --owner=0 --group=0 -czf target/dist/$$name.tar.gz $$name
-	@ls target/dist/*.tar.gz
+	mkdir -p $(DIST)
+	name=$$($(KYMO) --version | tr ' ' -)-$$(uname -m) && rm -rf $(DIST)/$$name && \
+		$(KYMO) install --prefix $(DIST)/$$name && tar -C $(DIST) --owner=0 --group=0 -czf $(DIST)/$$name.tar.gz $$name
+	@ls $(DIST)/*.tar.gz
 
 tree: build
 	$(KYMO) install --prefix $(TREE)
@@ -95,7 +96,13 @@ demo: demo-packages tree
 test: test-tree $(PYPOP)/ready
 	cargo test $(TESTED_CRATES)
 	$(LOOM)
-	$(TOOLS)/bin/pytest -n $(TEST_JOBS) --dist worksteal tests --ignore tests/conformance $(PYTEST_FLAGS)
+	$(TOOLS)/bin/pytest -n $(TEST_JOBS) --dist worksteal tests --ignore tests/conformance --ignore tests/slow \
+		$(PYTEST_FLAGS)
+
+# Each of these builds kymo once more.
+test-slow: test-tree
+	.ci/build-aarch64
+	$(TOOLS)/bin/pytest tests/slow $(PYTEST_FLAGS)
 
 conformance: test-tree
 	$(TOOLS)/bin/pytest -n $(TEST_JOBS) tests/conformance $(PYTEST_FLAGS)
@@ -106,7 +113,7 @@ lint: build-packages $(TOOLS)/ready $(PAGE_TOOLS)/ready
 	cargo clippy -p kymo-runtime --features shared --locked -- -D warnings
 	$(TOOLS)/bin/ruff check .
 	$(TOOLS)/bin/ruff format --check .
-	$(TOOLS)/bin/mypy --strict bindings/python benches
+	$(TOOLS)/bin/mypy --strict bindings/python benches examples/waiting.py
 	$(PAGE_TOOLS)/node_modules/.bin/tsc --project $(PAGE)
 	cd $(PAGE) && $(abspath $(PAGE_TOOLS))/node_modules/.bin/biome ci --error-on-warnings .
 

@@ -88,7 +88,10 @@ def test_many_ranks_may_unpack_at_once(alone):
         [recorder] = set(pool.map(lambda _: recorder_of(alone), range(32)))
     assert recorder.read_bytes() == (PREFIX / "lib/libkymo.so.0").read_bytes()
     unpacked = {path.name for path in Path(".cache").rglob("*") if path.is_file()}
-    assert unpacked == {"libkymo.so.0", *(f"libkymo-{probe}.so" for probe in ["mpi", "openmp", "sampling", "process"])}
+    assert unpacked == {
+        "libkymo.so.0",
+        *(f"libkymo-{probe}.so" for probe in ["mpi", "nvtx", "openmp", "sampling", "process"]),
+    }
 
 
 def test_a_damaged_cache_is_mended(alone):
