@@ -20,16 +20,20 @@ BUILDING = {"env": CARGO, "timeout": 3600}
 @pytest.fixture
 def url(monkeypatch):
     monkeypatch.setenv("HOME", os.path.expanduser(f"~{Path.cwd().owner()}"))
+    # Cargo takes a checkout of a git URL for unchanged, even if it is of another commit.
+    for built in list(CARGO["CARGO_TARGET_DIR"].rglob(".fingerprint/kymo-*")):
+        shutil.rmtree(built)
     run("git", "clone", ROOT, "clone")
     return Path("clone").resolve().as_uri()
 
 
-def test_cargo_install(url):
+def test_cargo_install_with_hdf5_from_a_directory(url, monkeypatch):
+    monkeypatch.setenv("HDF5_DIR", run("pkg-config", "--libs-only-L", "hdf5").stdout.strip().removeprefix("-L"))
     run("cargo", "install", "--locked", "--git", url, "kymo", "--root", "cargo", **BUILDING)
     shutil.rmtree("clone")
     as_user("cargo/bin/kymo", "install", "--prefix", "prefix")
     assert_traces_lammps("cargo/bin/kymo")
-    assert Path("prefix/include/kymo.h").exists()
+    assert os.environ["HDF5_DIR"] in run("readelf", "-d", "prefix/lib/kymo/libkymo-hdf5.so").stdout
 
 
 def test_pip_install(url):
