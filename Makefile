@@ -28,7 +28,7 @@ TREE = target/install
 TEST_TREE = target/test-install
 # The others are built as the libraries in the tree, and tested there.
 TESTED_CRATES = --locked --workspace --exclude kymo-hdf5-plugin --exclude 'kymo-probe-*'
-LOOM = RUSTFLAGS="--cfg loom" cargo test --locked -p kymo-format --test loom --target-dir $(CARGO_TARGET_DIR)/loom
+LOOM = RUSTFLAGS="--cfg loom" CARGO_PROFILE_DEV_OPT_LEVEL=0 cargo test --locked -p kymo-format --test loom --target-dir $(CARGO_TARGET_DIR)/loom
 TOOLS = target/venv
 PIP = $(TOOLS)/bin/pip --quiet --disable-pip-version-check
 PYPOP = target/venv-pypop
