@@ -5,10 +5,12 @@ mod library;
 
 use std::ffi::OsStr;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use kymo_measurement::Environment;
 use kymo_measurement::job::rank_in;
 use kymo_trace::crew::Link;
+use rustix::io::ioctl_fionread;
 
 use self::library::Mpi;
 
@@ -19,6 +21,7 @@ const MPICH: &[&str] = &["libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12"];
 const ANY: &[&str] = &["libmpi.so"];
 /// MPI counts in `int`.
 const LONGEST_PIECE: usize = 1 << 30;
+const LONGEST_DRAIN: Duration = Duration::from_secs(2);
 
 pub struct World {
     mpi: Mpi,
@@ -61,6 +64,11 @@ impl World {
 
     /// Ends every process of the job, with the status 1.
     pub fn abort(&self) {
+        // Hydra drops what it has not yet read from the pipe, which is the message of the failure.
+        let deadline = Instant::now() + LONGEST_DRAIN;
+        while ioctl_fionread(std::io::stderr()).is_ok_and(|unread| unread > 0) && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(1));
+        }
         self.mpi.abort();
     }
 }
