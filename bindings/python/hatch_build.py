@@ -50,7 +50,9 @@ class NativeFiles(BuildHookInterface[Any]):
 
     def compile_extension(self, prefix: Path, output: Path) -> Path:
         compiler = shlex.split(os.environ.get("CC", "cc"))
-        flags = ["-shared", "-fPIC", "-O2", "-fno-plt", "-fvisibility=hidden", "-Wall", "-Wextra", "-Werror"]
+        flags = ["-shared", "-fPIC", "-O2", "-fno-plt", "-fvisibility=hidden", "-Wall", "-Wextra"]
+        # Only for kymo's own checks: a newer compiler's warning must not break a user's install.
+        flags += ["-Werror"] if "KYMO_PREFIX" in os.environ else []
         headers = ["-isystem", sysconfig.get_path("include"), f"-I{prefix}/include"]
         sources = sorted(Path(self.root, "bindings/python/extension").glob("*.c"))
         # Linked by its soname, so a process that has a libkymo already keeps that one, and later libraries get this.

@@ -8,9 +8,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
-
-from typing_extensions import Self
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _command
 from ._command import Word
@@ -25,6 +23,9 @@ from ._profiles import (
     functions_from,
     zones_from,
 )
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 Meta = Mapping[str, object] | None
 Storage = TypeVar("Storage", bound="_Storage")

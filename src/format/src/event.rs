@@ -32,7 +32,8 @@ pub mod kind {
     pub const RESUME: u8 = 6;
     /// Ticks that the thread has just spent waiting for room in its ring.
     pub const STALL: u8 = 7;
-    /// The thread's lost events so far; recorded regions that ended in the gap; lost begins still open after it.
+    /// The thread's lost events so far; recorded regions that ended in the gap; lost begins still open after it;
+    /// 1 if the gap is one refused event, which hides no message.
     pub const LOST: u8 = 8;
     /// The program passed something that can't be a name.
     pub const BAD_NAME: u8 = 9;

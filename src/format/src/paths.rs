@@ -39,3 +39,13 @@ pub fn rings(database: &Path, header: &Header) -> impl Iterator<Item = PathBuf> 
 pub fn totals_beside(database: &Path) -> PathBuf {
     database.with_extension(TOTALS_EXTENSION)
 }
+
+/// The name of the next totals while they are being written.
+pub fn totals_draft(database: &Path) -> PathBuf {
+    database.with_extension("draft")
+}
+
+/// The name of a ring file while it is being moved to its database.
+pub fn ring_draft(database: &Path) -> PathBuf {
+    database.with_extension("moving")
+}

@@ -16,11 +16,13 @@ pub struct Offspring {
     run: String,
     /// Only if others record into this run. Were each rank to list the directory, the cost would grow with the job.
     roster: Option<TempPath>,
+    /// The roster of a `kymo run` around this one, whose descendants these are too.
+    outer: Option<PathBuf>,
 }
 
 impl Offspring {
     /// Fails if nothing can be written in `directory`, which each of the program's processes would otherwise say.
-    pub fn expect(directory: &Path, run: &str, run_is_shared: bool) -> io::Result<Self> {
+    pub fn expect(directory: &Path, run: &str, run_is_shared: bool, outer: Option<&Path>) -> io::Result<Self> {
         fs::create_dir_all(directory)?;
         let mut roster = Builder::new()
             .prefix(&format!("{run}-"))
@@ -30,7 +32,8 @@ impl Offspring {
         roster.as_file_mut().write_all(b"\n")?;
         roster.as_file().set_len(0)?;
         let roster = roster.into_temp_path();
-        Ok(Self { directory: directory.into(), run: run.into(), roster: run_is_shared.then_some(roster) })
+        let outer = outer.filter(|outer| outer.parent() == Some(directory)).map(Into::into);
+        Ok(Self { directory: directory.into(), run: run.into(), roster: run_is_shared.then_some(roster), outer })
     }
 
     pub fn roster(&self) -> Option<&Path> {
@@ -41,6 +44,11 @@ impl Offspring {
         let Some(roster) = self.roster else {
             return database::all_in(&self.directory, &format!("{}-", self.run));
         };
-        Ok(fs::read_to_string(roster)?.lines().map(|name| self.directory.join(name)).collect())
+        let names = fs::read_to_string(roster)?;
+        if let Some(outer) = self.outer {
+            // It is gone if that one has not waited for this.
+            let _ = File::options().append(true).open(outer).and_then(|mut outer| outer.write_all(names.as_bytes()));
+        }
+        Ok(names.lines().map(|name| self.directory.join(name)).collect())
     }
 }

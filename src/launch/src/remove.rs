@@ -15,7 +15,7 @@ use crate::database::{self, Database};
 use crate::offspring::ROSTER_EXTENSION;
 use crate::{About, Error, Result, remove_if_there, say};
 
-/// A recorder writes every second, but NFS may show that to other nodes only after this long.
+/// By default a recorder writes every second, but NFS may show that to other nodes only after this long.
 const SILENCE_OF_THE_DEAD: Duration = Duration::from_secs(60);
 
 pub fn remove(trace: &Path, missing_ok: bool) -> Result<()> {
@@ -57,8 +57,7 @@ fn remove_databases(trace: &Path) -> Result<()> {
 
 /// The rings, the totals, and the drafts of each.
 fn companions(database: &Path) -> [PathBuf; 4] {
-    let (ring, totals) = (paths::ring_beside(database), paths::totals_beside(database));
-    [ring, database.with_extension("moving"), totals, database.with_extension("draft")]
+    [paths::ring_beside, paths::ring_draft, paths::totals_beside, paths::totals_draft].map(|name| name(database))
 }
 
 /// Whether this is a database that was cut off within its header, as by a full disk.
@@ -76,10 +75,12 @@ fn is_stillborn(path: &Path) -> bool {
 }
 
 fn ensure_over(database: &Database) -> Result<()> {
-    let was_just_written = || {
-        let written = fs::metadata(&database.path).and_then(|metadata| metadata.modified());
+    let is_fresh = |path: &Path| {
+        let written = fs::metadata(path).and_then(|metadata| metadata.modified());
         written.is_ok_and(|written| written.elapsed().unwrap_or_default() < SILENCE_OF_THE_DEAD)
     };
+    // Without a timeline, only the totals are renewed.
+    let was_just_written = || is_fresh(&database.path) || is_fresh(&paths::totals_beside(&database.path));
     let state = match database.header.owner.liveness() {
         Liveness::Live => "is still running",
         Liveness::Unknown if was_just_written() && !database.has_ended()? => "wrote within the last minute",

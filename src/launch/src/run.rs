@@ -51,7 +51,8 @@ pub fn run(payload: &Payload, request: &Request) -> ExitCode {
     let file = program::locate(name);
     let obstacle = file.as_deref().and_then(Obstacle::of);
     let is_baseline = measurement.is_on("baseline");
-    let recording = match measurement.part_of(placement.rank) {
+    // The one task of a step may be a shell that starts a job of its own.
+    let recording = match measurement.part_of(placement.rank.filter(|&(_, size)| size != 1)) {
         Part::SitsOut => Ok(None),
         Part::SpeaksForNone(cause) => Err(cause),
         Part::Records => {
@@ -139,7 +140,8 @@ impl Recording {
         let absolute = path::absolute(&directory).map_err(refusal)?;
         let run_is_shared = placement.job.is_some() || environment.get(RUN_VARIABLE).is_some();
         let directory_is_new = !run_is_shared && !absolute.exists();
-        let offspring = Offspring::expect(&absolute, &placement.run, run_is_shared).map_err(refusal)?;
+        let outer = environment.get(ROSTER_VARIABLE).map(Path::new);
+        let offspring = Offspring::expect(&absolute, &placement.run, run_is_shared, outer).map_err(refusal)?;
 
         let mut set = |name: &str, value: &OsStr| variables.insert(name.into(), value.into());
         set(OUTPUT_VARIABLE, absolute.as_ref());

@@ -72,6 +72,8 @@ const OTHERS: [(&str, &str); 4] = [
 /// Each with the size of an element, and its shape.
 fn functions() -> Vec<(String, u8, String)> {
     let mut all = Vec::new();
+    // Only there can a wrapper pass a floating-point result on.
+    let keeps_floats = std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|name| name == "x86_64");
     let scalars = || INTEGERS.into_iter().chain(FLOATS);
     for (prefix, first) in [("shmem", 0), ("shmem_ctx", 1)] {
         for (stem, suffix, is_put, count) in ARRAYS {
@@ -82,7 +84,7 @@ fn functions() -> Vec<(String, u8, String)> {
             }
         }
         for (operations, out, back) in SINGLES {
-            for (kind, size) in scalars() {
+            for (kind, size) in scalars().filter(|scalar| keeps_floats || back == 0 || !FLOATS.contains(scalar)) {
                 let peer = first + 1 + if FLOATS.contains(&(kind, size)) { 0 } else { out };
                 let shape = format!("Single {{ out: {out}, back: {back}, peer: {peer} }}");
                 // Atomic operations are for 32 bits and more, and their old names have no context.

@@ -120,7 +120,7 @@ fn record_long<'a>(event: General, mut arguments: impl Arguments<'a>) -> Result<
     }
     if count > MAX_FIELDS {
         let error = Error::fixed(Status::TooLarge, c"the event and its arguments take more than 32 KiB");
-        return Err(refuse(Head::extended(kind, 0), error));
+        return Err(refuse(Head::extended(kind, 0), event.name, error));
     }
     // A signal handler's stack may have no room for it.
     let mut fields = Vec::with_capacity(count);
@@ -132,8 +132,8 @@ fn record_long<'a>(event: General, mut arguments: impl Arguments<'a>) -> Result<
 
 /// Counts an event as lost, for this reason.
 #[cold]
-pub fn refuse(head: Head, reason: Error) -> Error {
-    shared_recorder().map_or_else(|| writer::lose(head), |shared| (shared.lose)(head));
+pub fn refuse(head: Head, name: u32, reason: Error) -> Error {
+    shared_recorder().map_or_else(|| writer::lose(head, name), |shared| (shared.lose)(head, name));
     reason
 }
 

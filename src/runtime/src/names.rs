@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU32};
 
 use kymo_format::event::{Head, kind};
-use kymo_format::record::{Location, Name, Record};
+use kymo_format::record::{Location, Name, Record, Throttled};
 use kymo_format::site::Site;
 use kymo_format::{MAX_NAME_BYTES, MAX_NAME_ID};
 use once_cell::race::{OnceBox, OnceRef};
@@ -267,11 +267,14 @@ pub fn count() -> u32 {
     LAST_ID.load(Relaxed)
 }
 
-/// Appends the definition of every name so far, and its location.
+/// Appends the definition of every name so far, its location, and whether it is throttled.
 pub fn define_all(out: &mut Vec<u8>) {
     for entry in (1..=count()).filter_map(entry) {
         entry.definition().inspect(|definition| definition.encode(out));
         entry.location().inspect(|location| location.encode(out));
+        if is_throttled(entry.id) {
+            Record::Throttled(Throttled { name: entry.id }).encode(out);
+        }
     }
 }
 

@@ -17,6 +17,10 @@ use crate::session::Session;
 use crate::trouble::{self, FileIdentity};
 use crate::{inside, pause, setup, sieve, writer};
 
+// Why a process has no session.
+const SWITCHED_OFF: u32 = 1;
+const FAILED: u32 = 2;
+
 /// How things stood when the recorder was loaded. Forked children inherit it.
 pub struct Origin {
     pub pair: ClockPair,
@@ -106,10 +110,10 @@ pub fn session(guest: &Guest) -> Option<&'static Session> {
             if running_session().is_none() && UNFORKED.disabled.load(Relaxed) == 0 {
                 match setup::start(guest, origin) {
                     Ok(Some(session)) => drop(UNFORKED.session.set(session)),
-                    Ok(None) => UNFORKED.disabled.store(1, Relaxed),
+                    Ok(None) => UNFORKED.disabled.store(SWITCHED_OFF, Relaxed),
                     Err(cause) => {
                         trouble::say_once(guest, format_args!("{cause}; the program goes on unrecorded"));
-                        UNFORKED.disabled.store(1, Relaxed);
+                        UNFORKED.disabled.store(FAILED, Relaxed);
                     }
                 }
                 renew_ticket();
@@ -166,7 +170,7 @@ pub fn update_gate() {
 /// Returns whether all that was recorded is durable.
 pub fn flush() -> bool {
     let flush = |guest: &Guest| started_session().map(|session| session.flush(guest));
-    guest::visit(flush).is_some_and(|flushed| flushed.unwrap_or(UNFORKED.disabled.load(Relaxed) == 0))
+    guest::visit(flush).is_some_and(|flushed| flushed.unwrap_or(UNFORKED.disabled.load(Relaxed) != FAILED))
 }
 
 pub fn finish(guest: &Guest) {

@@ -124,7 +124,7 @@ impl Session {
 
     pub fn note_private_ring(&self, guest: &Guest, cause: Errno) {
         let path = self.rings.path.display();
-        let text = format!("can't keep rings in {path}: {cause}; a kill would lose the last second of events");
+        let text = format!("can't keep rings in {path}: {cause}; a kill would lose the events since the last flush");
         if !self.is_closed() && self.progress.warning.set(Box::new(text.clone())).is_ok() {
             self.define(guest, &Record::note(text).to_bytes());
         }

@@ -50,7 +50,7 @@ fn move_if_stale(path: &Path) -> io::Result<()> {
     let database = Path::new(OsStr::from_bytes(&rings.database));
     if database.try_exists()? {
         // The name is the claim: of the ranks that start together, one copies.
-        let draft = database.with_extension("moving");
+        let draft = paths::ring_draft(database);
         if fs::metadata(&draft).and_then(|claim| claim.modified()).is_ok_and(has_lapsed) {
             fs::remove_file(&draft)?;
         }

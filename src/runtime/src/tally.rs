@@ -67,7 +67,7 @@ impl KeptTally {
         self.tally.note(&Record::Clock(session.clock.pair()));
         let record = Record::Totals(self.tally.totals(room)).to_bytes();
         let path = path(session);
-        let draft = path.with_extension("draft");
+        let draft = paths::totals_draft(&path);
         open(&draft, OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC | OFlags::CLOEXEC, FILE_MODE)
             .and_then(|file| {
                 write_all(&file, &mut &record[..]).and_then(|()| durably.then(|| fdatasync(&file)).transpose())

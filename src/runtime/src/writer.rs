@@ -85,8 +85,9 @@ fn record_slowly_at(event: Event<'_>, stack: u64) -> u64 {
 }
 
 /// Counts an event that is refused, and leaves a gap of its shape, so that other regions still nest.
-pub fn lose(head: Head) {
-    if !process::is_paused() {
+pub fn lose(head: Head, name: u32) {
+    let is_excluded = || process::session_for_event().is_some_and(|session| session.chosen.exclusions.cover(name));
+    if !process::is_paused() && !is_excluded() {
         // The first field, the thread's total, is filled in by `write_event`. The last says that no message is lost.
         let fields = [0, head.is_end().into(), head.is_begin().into(), 1];
         record_slowly(Event { head: Head::extended(kind::LOST, 4), fields: &fields, timed: true });
@@ -106,7 +107,10 @@ pub fn end_thread(guest: &Guest) {
     let writer = writer();
     let Some(session) = process::started_session().filter(|session| writer.belongs_to(session)) else { return };
     writer.release_polls();
-    writer.cold.ended.set(true);
+    // A later destructor that records has this called again.
+    if writer.cold.ended.replace(true) {
+        return;
+    }
     writer.key.set(NO_KEY);
     let end = Event { head: Head::extended(kind::THREAD_END, 0), fields: &[], timed: true };
     while writer.attempt(guest, session, end, 0).is_none() {}

@@ -99,9 +99,10 @@ impl Rows {
     }
 }
 
-/// An OpenMP construct's name ends in `(file:line)`, and lines move from version to version.
+/// The name of a construct of OpenMP or OpenACC ends in `(file:line)`, and lines move from version to version.
 fn without_line(name: &str) -> String {
-    let place = name.strip_suffix(')').filter(|_| name.starts_with("omp ")).and_then(|name| name.rsplit_once(':'));
+    let is_construct = name.starts_with("omp ") || name.starts_with("acc ");
+    let place = name.strip_suffix(')').filter(|_| is_construct).and_then(|name| name.rsplit_once(':'));
     place.filter(|(_, line)| line.parse::<u32>().is_ok()).map_or(name.into(), |(start, _)| format!("{start})"))
 }
 

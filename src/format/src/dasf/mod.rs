@@ -17,6 +17,7 @@ pub use accept::check;
 pub use framing::{frame, prefix_bytes};
 pub use reader::{Item, Reader};
 pub use values::ArgumentMap;
+pub use wire::{is_one_value, lossy};
 
 use crate::general::{Phase, Scope};
 

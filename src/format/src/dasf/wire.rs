@@ -140,6 +140,11 @@ pub fn as_text(value: &[u8]) -> Cow<'_, str> {
     }
 }
 
+/// It neither allocates nor recurses, as it may run on a signal handler's stack.
+pub fn is_one_value(bytes: &[u8]) -> bool {
+    Cursor(bytes).skip().is_ok_and(|(value, _)| value.len() == bytes.len())
+}
+
 #[inline]
 pub fn lossy(text: &[u8]) -> Cow<'_, str> {
     // The strict check is the quicker one.

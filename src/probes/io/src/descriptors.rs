@@ -32,6 +32,16 @@ macro_rules! changes {
     };
 }
 
+/// Unlike the others it has no result.
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn closefrom(first: c_int) {
+    // SAFETY: this is its type.
+    unsafe { forward!(closefrom(first: c_int) -> (), ()) };
+    if may_record() {
+        keeping_errno(|| forget(first.max(0) as usize..=usize::MAX));
+    }
+}
+
 fn renew(descriptor: c_int) {
     assign(descriptor, None);
 }
@@ -41,7 +51,6 @@ changes! {
     [dup2] (old: c_int, wanted: c_int) -> c_int, |new| assign(new, of(old));
     [dup3] (old: c_int, wanted: c_int, flags: c_int) -> c_int, |new| assign(new, of(old));
     [close_range] (first: c_uint, last: c_uint, flags: c_int) -> c_int, |_| forget(first as usize..=last as usize);
-    [closefrom] (first: c_int) -> c_int, |_| forget(first.max(0) as usize..=usize::MAX);
     [daemon] (stays: c_int, keeps_streams: c_int) -> c_int, |_| forget(0..=2);
     [mkstemp mkstemp64] (name: Any) -> c_int, renew;
     [mkostemp mkostemp64 mkstemps mkstemps64 memfd_create] (name: Any, more: c_int) -> c_int, renew;

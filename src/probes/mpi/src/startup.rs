@@ -48,10 +48,9 @@ fn start(mut call: Call, note: impl FnOnce()) -> c_int {
 
 pub fn init(call: Call) -> c_int {
     let mpi = call.mpi;
-    let tool = keeping_errno(|| variables::prepare(mpi));
     start(call, || {
         IS_ALONE.store(!mpi.is_concurrent() && sessions().is_empty(), Relaxed);
-        tool.inspect(|tool| variables::start(mpi, tool));
+        variables::start(mpi);
     })
 }
 

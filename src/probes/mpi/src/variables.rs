@@ -12,7 +12,7 @@ use kymo_format::event::{from_float, kind};
 use crate::boundary::keeping_errno;
 use crate::boundary::library::Library;
 use crate::boundary::recorder::{self, NO_NAME};
-use crate::boundary::tool::{Session, Tool, Variable};
+use crate::boundary::tool::{Session, Variable};
 
 const PERIOD_NS: u64 = 1_000_000;
 /// Some variables have an element for each rank. The period grows to this many times what a reading takes.
@@ -49,18 +49,15 @@ impl Reader {
     }
 }
 
-/// Before `MPI_Init`. Gives the interface if it is wanted, and the library has it.
-pub fn prepare(mpi: &'static Library) -> Option<&'static Tool> {
-    let tool = mpi.tool.as_ref().filter(|tool| recorder::is_switched_on(MPIT) && tool.initialise())?;
+/// After `MPI_Init`, if the interface is wanted and the library has it.
+pub fn start(mpi: &'static Library) {
+    let Some(tool) = mpi.tool.as_ref().filter(|tool| recorder::is_switched_on(MPIT) && tool.initialise(mpi)) else {
+        return;
+    };
     // They are some 70 kB, and hardly differ between ranks.
     if recorder::is_speaker() {
         tool.control_variables(mpi).for_each(|(name, value)| recorder::fact(&format!("{MPIT}.{name}"), &value));
     }
-    Some(tool)
-}
-
-/// After it.
-pub fn start(mpi: &Library, tool: &'static Tool) {
     let Some(session) = tool.session() else { return };
     let name_of = |text: &str| recorder::name(MPIT, text.as_bytes());
     let variables = session.variables(mpi, |text| !text.starts_with(DANGEROUS) && name_of(text) != NO_NAME);

@@ -1,14 +1,14 @@
 //! The functions of POMP2, for C and for Fortran, and the runtime's that they stand in for.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::ptr::null_mut;
 use std::slice::from_raw_parts;
 use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 use kymo_format::site::openmp::Construct::*;
+use kymo_probe_support::loader::{self, Object};
 use kymo_probe_support::keeping_errno;
-use kymo_probe_support::next::Next;
 
 use crate::directive::Directive;
 use crate::directive::Part::{self, Known};
@@ -117,17 +117,28 @@ followers! {
         POMP2_Section_begin pomp2_section_begin_ POMP2_Section_end pomp2_section_end_ => |_| {};
 }
 
+/// That may be the OpenMP probe's, which comes before this library.
+#[cold]
+fn what_the_program_would_call(name: &str) -> *mut c_void {
+    let name = CStr::from_bytes_with_nul(name.as_bytes()).unwrap_or_default();
+    let found = loader::global_variable(name).or_else(|| loader::definition_anywhere(name));
+    found.map_or(null_mut(), |found| Object::newest_version(found, name).as_ptr())
+}
+
 /// Each row is `SYMBOL = THE RUNTIME'S, ... => WRAP;`, where `WRAP` gets the real call.
 macro_rules! stand_ins {
     ($($($symbol:ident = $real:ident),+ => $wrap:expr;)*) => {$($(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $symbol(lock: *mut c_void) -> c_int {
-            static REAL: Next = Next::new(concat!(stringify!($real), "\0"));
+            static REAL: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+            if REAL.load(Acquire).is_null() {
+                REAL.store(keeping_errno(|| what_the_program_would_call(concat!(stringify!($real), "\0"))), Release);
+            }
             let wrap: fn(&dyn Fn() -> c_int) -> c_int = $wrap;
             // SAFETY: the runtime's function takes the lock or nothing, and returns an integer or nothing.
             wrap(&|| unsafe {
                 type Real = Option<unsafe extern "C" fn(*mut c_void) -> c_int>;
-                std::mem::transmute::<*mut c_void, Real>(REAL.address_anywhere()).map_or(1, |real| real(lock))
+                std::mem::transmute::<*mut c_void, Real>(REAL.load(Acquire)).map_or(1, |real| real(lock))
             })
         }
     )+)*};

@@ -1,13 +1,12 @@
 //! A directive in the source, and the regions that it gives.
 
-use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 
-use kymo_format::record::{Location, Record};
 use kymo_format::site::openmp::{CATEGORY, Construct};
 use kymo_probe_support::recorder::{self, NO_NAME};
 use kymo_probe_support::{keeping_errno, loaded, open};
+use once_cell::race::OnceBool;
 
 /// A kind of region. The last few are only seen in the source, and analyses take them for ordinary work.
 #[derive(Clone, Copy)]
@@ -37,12 +36,8 @@ impl Part {
 
 /// Under `openmp = "ompt"` another probe records the same constructs.
 fn is_superfluous() -> bool {
-    static ANSWER: AtomicU8 = AtomicU8::new(0);
-    if ANSWER.load(Relaxed) == 0 {
-        let is_there = loaded::all().iter().any(|object| object.path.to_bytes().ends_with(b"/libkymo-openmp.so"));
-        ANSWER.store(1 + u8::from(is_there), Relaxed);
-    }
-    ANSWER.load(Relaxed) == 2
+    static ANSWER: OnceBool = OnceBool::new();
+    ANSWER.get_or_init(|| loaded::all().iter().any(|object| object.path.to_bytes().ends_with(b"/libkymo-openmp.so")))
 }
 
 /// Whole teams read it, so it shares no cache line with the program's data.
@@ -93,12 +88,7 @@ impl Directive {
         let name = match &self.source {
             _ if is_superfluous() || recorder::name(CATEGORY, judged.as_bytes()) == NO_NAME => NO_NAME,
             None => recorder::name(CATEGORY, text.as_bytes()),
-            Some((file, line)) => {
-                let place = format!("{text} ({}:{line})", Path::new(file).file_name().unwrap_or_default().display());
-                let name = recorder::name(CATEGORY, place.as_bytes());
-                recorder::define(Record::Location(Location { name, file: file.into(), line: *line }));
-                name
-            }
+            Some((file, line)) => recorder::name_in_source(CATEGORY, text, file, *line),
         };
         self.names[number].store(name, Relaxed);
         name

@@ -1,11 +1,9 @@
 //! The runtime's reports, as regions.
 
 use std::ffi::CStr;
-use std::path::Path;
 
 use kymo_format::category::OPENACC;
 use kymo_format::event::kind;
-use kymo_format::record::{Location, Record};
 use kymo_probe_support::names::CallName;
 use kymo_probe_support::open;
 use kymo_probe_support::recorder::{self, NO_NAME};
@@ -51,16 +49,11 @@ fn name_with(text: &str, Details { source, kernel, .. }: &Details<'_>) -> u32 {
     if recorder::name(OPENACC, text.as_bytes()) == NO_NAME {
         return NO_NAME;
     }
-    let kernel = kernel.map(|kernel| format!(" {}", kernel.to_string_lossy())).unwrap_or_default();
-    let source = source.map(|(file, line)| (file.to_string_lossy(), line));
-    let place = source
-        .as_ref()
-        .map(|(file, line)| format!(" ({}:{line})", Path::new(&**file).file_name().unwrap_or_default().display()));
-    let name = recorder::name(OPENACC, format!("{text}{kernel}{}", place.unwrap_or_default()).as_bytes());
-    if let Some((file, line)) = source.filter(|_| name != NO_NAME) {
-        recorder::define(Record::Location(Location { name, file, line }));
+    let text = kernel.map_or(text.into(), |kernel| format!("{text} {}", kernel.to_string_lossy()));
+    match source {
+        Some((file, line)) => recorder::name_in_source(OPENACC, &text, &file.to_string_lossy(), *line),
+        None => recorder::name(OPENACC, text.as_bytes()),
     }
-    name
 }
 
 #[inline(always)]

@@ -28,7 +28,7 @@ pub struct Command {
     /// Whether that has waited for it.
     pub has_blocked: bool,
     /// The id of the flow from there to the queue.
-    pub flow: u64,
+    pub flow: Option<u64>,
 }
 
 pub struct Pending {
@@ -50,16 +50,16 @@ pub fn count_untimed() {
 }
 
 fn flow(phase: Phase, id: u64) -> General {
-    General { id: Some(id), ..General::new(phase, recorder::intern(OPENCL, b"cl enqueue")) }
+    General { id: Some(id), ..General::new(phase, recorder::name(OPENCL, b"cl enqueue")) }
 }
 
-/// Within the call, and before the command can start. Returns the id.
-pub fn begin_flow() -> u64 {
+/// Within the call, and before the command can start. Returns the id, unless flows are left out.
+pub fn begin_flow() -> Option<u64> {
     // Ids hold for the whole trace, so each process starts somewhere else. They stay exact as doubles.
     static LAST: LazyLock<AtomicU64> = LazyLock::new(|| AtomicU64::new(RandomState::new().hash_one(()) >> 12));
-    let id = LAST.fetch_add(1, Relaxed);
-    recorder::general(flow(Phase::FlowBegin, id), None);
-    id
+    let begin = Some(flow(Phase::FlowBegin, LAST.fetch_add(1, Relaxed))).filter(|begin| begin.name != NO_NAME)?;
+    recorder::general(begin, None);
+    begin.id
 }
 
 pub fn add(queue: &'static Queue, command: Command) {
@@ -102,7 +102,7 @@ fn record(queue: &Queue, Pending { command, track }: Pending) {
         whole,
         command.bytes.map(|bytes| (recorder::intern(OPENCL, b"bytes"), Value::Integer(bytes as i64))),
     );
-    recorder::general(General { time, thread, ..flow(Phase::FlowEnd, command.flow) }, None);
+    command.flow.inspect(|&id| recorder::general(General { time, thread, ..flow(Phase::FlowEnd, id) }, None));
 }
 
 /// Records the commands that are over: all of them if it `is_thorough`, or else up to the first that is not.
@@ -126,16 +126,14 @@ fn collect(queue: &Queue, is_thorough: bool) {
     }
 }
 
-/// Returns how many commands are left.
-fn collect_everywhere(is_thorough: bool) -> usize {
-    let (busy, mut left) = (std::mem::take(&mut *queues::busy()), 0);
+fn collect_everywhere(is_thorough: bool) {
+    let busy = std::mem::take(&mut *queues::busy());
     for queue in busy {
         collect(queue, is_thorough);
         let mut state = queue.state();
-        (left, state.is_listed) = (left + state.pending.len(), !state.pending.is_empty());
+        state.is_listed = !state.pending.is_empty();
         queues::busy().extend(state.is_listed.then_some(queue));
     }
-    left
 }
 
 /// After a call that has waited.
@@ -143,9 +141,15 @@ pub fn collect_all() {
     collect_everywhere(false);
 }
 
-/// At the exit.
+/// At the exit, while the driver still works.
 pub fn collect_last() {
-    let missing = collect_everywhere(true) as u64 + UNTIMED.load(Relaxed);
+    collect_everywhere(true);
+}
+
+/// After the program's own exit handlers, which may still wait for some. It needs no driver.
+pub fn note_missing() {
+    let busy = queues::busy().clone();
+    let missing = busy.iter().map(|queue| queue.state().pending.len() as u64).sum::<u64>() + UNTIMED.load(Relaxed);
     if missing > 0 {
         recorder::note(&format!(
             "OpenCL commands that had not finished, had failed or were not timed are missing: {missing}"

@@ -229,11 +229,7 @@ impl Runtime {
     /// Looks all functions up at once, so that no worker has to.
     fn new(landmark: Address, definition: impl Fn(&CStr) -> Option<Address>) -> &'static Self {
         RUNTIMES.get_or_make([landmark.addr().get(), 0], || {
-            // Before glibc 2.36, only a search from a library's own handle gives the newest version of a symbol.
-            let newest = |symbol| {
-                let found = definition(symbol)?;
-                Some(Object::containing(found).and_then(|object| object.symbol(symbol)).unwrap_or(found))
-            };
+            let newest = |symbol| definition(symbol).map(|found| Object::newest_version(found, symbol));
             let address = |found: Option<Address>| found.map_or(0, |found| found.addr().get());
             let functions = ROWS.iter().map(|&(symbol, _)| address(newest(symbol))).collect();
             let family = match definition(LANDMARKS[0]) {

@@ -17,7 +17,7 @@ const IN_REGISTERS: usize = 8;
 /// The first floating-point arguments.
 pub type Floats = [f64; 5];
 
-/// Both registers that a result may be in.
+/// On x86-64, both registers that a result may be in. Elsewhere it keeps only an integer.
 #[repr(C)]
 pub struct Returned {
     pub word: usize,

@@ -19,6 +19,11 @@ impl Object {
         Self::open(path_of(address)?)
     }
 
+    /// Before glibc 2.36, only a search from a library's own handle gives the newest version of what was `found` in it.
+    pub fn newest_version(found: Address, name: &CStr) -> Address {
+        Self::containing(found).and_then(|object| object.symbol(name)).unwrap_or(found)
+    }
+
     fn open(path: CString) -> Option<Self> {
         // SAFETY: the path ends with a NUL, and with `RTLD_NOLOAD` no code is loaded or run.
         let scope = quietly(unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) })?;

@@ -1,8 +1,10 @@
 //! What `libkymo.so` offers its probes. None of it changes `errno`.
 
+use std::path::Path;
+
 use kymo_format::event::{Head, op};
 use kymo_format::general::{General, Value};
-use kymo_format::record::{Fact, Record};
+use kymo_format::record::{Fact, Location, Record};
 use smallvec::SmallVec;
 
 use crate::keeping_errno;
@@ -105,6 +107,16 @@ pub fn name(category: &str, text: &[u8]) -> u32 {
 pub fn name_at(category: &str, text: &[u8], address: usize) -> u32 {
     // SAFETY: as for `intern`.
     kept(unsafe { kymo_probe_intern_at(category.as_ptr(), category.len(), text.as_ptr(), text.len(), address) })
+}
+
+/// The same as [`name`], for `text (file:line)`.
+pub fn name_in_source(category: &str, text: &str, file: &str, line: u32) -> u32 {
+    let placed = format!("{text} ({}:{line})", Path::new(file).file_name().unwrap_or_default().display());
+    let name = name(category, placed.as_bytes());
+    if name != NO_NAME {
+        define(Record::Location(Location { name, file: file.into(), line }));
+    }
+    name
 }
 
 /// Says what is at an address.

@@ -48,7 +48,7 @@ pub extern "C" fn kymo_now() -> u64 {
 pub extern "C" fn kymo_complete(name: kymo_name, start_ns: u64, duration_ns: u64) {
     let head = Head::extended(kind::COMPLETE, 3);
     if name != 0 && (start_ns | duration_ns) > i64::MAX as u64 {
-        status(Err(general::refuse(head, Error::fixed(Status::Invalid, c"a time or a duration is negative"))));
+        status(Err(general::refuse(head, name, Error::fixed(Status::Invalid, c"a time or a duration is negative"))));
     } else if name != 0 {
         hot::record(head, &[name.into(), start_ns, duration_ns]);
     }

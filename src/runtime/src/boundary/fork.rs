@@ -20,7 +20,7 @@ pub struct Unforked {
     /// What a thread must hold to take the hot path. A new one sends every thread down the slow path once.
     pub ticket: AtomicU64,
     pub session: OnceRef<'static, Session>,
-    /// Not 0 if a session could not be started.
+    /// Not 0 if no session is wanted, or none could be started.
     pub disabled: AtomicU32,
     /// The process that this memory belongs to; 0 if not yet known.
     pub pid: AtomicU32,

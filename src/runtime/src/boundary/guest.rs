@@ -9,10 +9,10 @@ use rustix::io::Errno;
 
 use super::thread_local::writer;
 
-const PTHREAD_CANCEL_DISABLE: c_int = 1;
+pub(super) const PTHREAD_CANCEL_DISABLE: c_int = 1;
 
 unsafe extern "C" {
-    fn pthread_setcancelstate(state: c_int, previous: *mut c_int) -> c_int;
+    pub(super) fn pthread_setcancelstate(state: c_int, previous: *mut c_int) -> c_int;
 }
 
 /// Shows that signals are blocked, so that a lock can't be asked for again by a handler on the thread that holds it.

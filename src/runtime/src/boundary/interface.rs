@@ -19,7 +19,7 @@ pub struct Interface {
     pub set_paused: extern "C" fn(paused: bool),
     pub flush: extern "C" fn() -> bool,
     record_always: unsafe extern "C" fn(head: Head, fields: *const u64, count: usize),
-    pub lose: extern "C" fn(head: Head),
+    pub lose: extern "C" fn(head: Head, name: u32),
     text: extern "C" fn(name: u32, length: &mut usize) -> *const u8,
     locate: unsafe extern "C" fn(name: u32, file: *const u8, length: usize, line: u32),
     load_measurement: unsafe extern "C" fn(name: *const c_char, length: usize) -> c_int,
@@ -153,8 +153,8 @@ mod exported {
         hot::record_always(Event { head, fields: unsafe { from_raw_parts(fields, count) }, timed: true });
     }
 
-    extern "C" fn lose(head: Head) {
-        writer::lose(head);
+    extern "C" fn lose(head: Head, name: u32) {
+        writer::lose(head, name);
     }
 
     extern "C" fn text(name: u32, length: &mut usize) -> *const u8 {

@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use super::c_types::kymo_event;
 use super::from_c;
+use super::guest::{PTHREAD_CANCEL_DISABLE, pthread_setcancelstate};
 use super::last_error::status;
 use crate::error::{Error, Status};
 use crate::profiler::encode::{Defaults, with_record};
@@ -85,10 +86,6 @@ extern "C" fn on_exit() {
 ///
 /// Unlike a [`super::guest::visit`] it makes no system call, and signals still arrive while it waits or calls back.
 fn politely<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-    const PTHREAD_CANCEL_DISABLE: c_int = 1;
-    unsafe extern "C" {
-        fn pthread_setcancelstate(state: c_int, previous: *mut c_int) -> c_int;
-    }
     // SAFETY: `errno` is this thread's own, and `catch_unwind` lets nothing skip putting both back.
     unsafe {
         let (errno, mut cancel) = (*libc::__errno_location(), 0);

@@ -134,6 +134,8 @@ impl<T> Deref for Lent<T> {
 
 impl<T> Lent<T> {
     /// Ends a borrow by the frame at `borrower`, if the thread is about to go on in one above that. Returns whether it did.
+    ///
+    /// Only for the hook of a jump, after which the frames below `target` never run again.
     pub fn take_back_from(&self, borrower: u64, target: u64) -> bool {
         let is_abandoned = self.try_borrow_mut().is_err() && borrower < target;
         if is_abandoned {

@@ -10,7 +10,7 @@ use kymo_format::samples::{NO_STACK, Stacks};
 use kymo_format::site::Site;
 use rustc_hash::FxHashMap;
 
-use super::memo::{Memo, mix};
+use super::memo::{Memo, ODD, mix};
 use super::modules::Modules;
 use super::unwind::Rule;
 use crate::boundary::fork::UNFORKED;
@@ -37,7 +37,8 @@ pub fn note_unloading(begins: bool) {
     if begins {
         UNFORKED.unloading.fetch_add(1, SeqCst);
     }
-    EPOCH.fetch_add(1, SeqCst);
+    // Epochs that differed in a few bits would, mixed with nearby addresses, give the same key.
+    EPOCH.fetch_add(ODD, SeqCst);
     if !begins {
         // A destructor may have forked.
         UNFORKED.unloading.update(SeqCst, SeqCst, |count| count.saturating_sub(1));

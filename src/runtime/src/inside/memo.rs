@@ -7,7 +7,7 @@ use crate::boundary::mapping::Mapping;
 
 /// A set is one cache line, of four entries.
 const SET_BITS: u32 = 13;
-const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+pub const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// An entry is `key ^ value` and `value`, so one that is half written fits no key.
 pub struct Memo {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
-use kymo_format::dasf::{ArgumentMap, Event, Id, MAX_BODY_BYTES};
+use kymo_format::dasf::{ArgumentMap, Event, Id, MAX_BODY_BYTES, lossy};
 use kymo_format::general::{General, Phase, Track, Value};
 use once_cell::race::OnceNonZeroUsize;
 
@@ -47,8 +47,7 @@ impl Defaults {
 }
 
 fn text(name: u32) -> Cow<'static, str> {
-    let text = names::text(name).unwrap_or_default();
-    str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Cow::Borrowed)
+    lossy(names::text(name).unwrap_or_default())
 }
 
 fn id(track: Option<Track>, default: Id<'static>) -> Id<'static> {

@@ -167,8 +167,12 @@ impl Library {
 
     /// Whether several threads may be in MPI at once. It must be running.
     pub fn is_concurrent(&self) -> bool {
+        self.thread_level() == THREAD_MULTIPLE
+    }
+
+    pub(super) fn thread_level(&self) -> c_int {
         // SAFETY: it only writes the level.
-        answer(|level| unsafe { (self.queries.thread_level)(level) }) == THREAD_MULTIPLE
+        answer(|level| unsafe { (self.queries.thread_level)(level) })
     }
 
     #[cold]

@@ -31,7 +31,6 @@ queries! {
     read = c"PMPI_T_pvar_read"(Opaque, Opaque, *mut c_void);
 }
 
-const THREAD_SINGLE: c_int = 0;
 const NAME_BYTES: usize = 512;
 /// Open MPI copies a text whole, whatever length it has promised. Linux allows no longer value in the environment.
 const TEXT_WORDS: usize = 1 << 14;
@@ -103,15 +102,13 @@ pub struct Session {
 }
 
 impl Tool {
-    /// It must come before `MPI_Init`. After it, Open MPI would take the level for the program's.
-    pub fn initialise(&self) -> bool {
-        // SAFETY: it may be called at any time, and only writes the level.
-        unsafe { (self.init)(THREAD_SINGLE, &mut 0) == SUCCESS }
+    /// It must come after `MPI_Init`, or Open MPI would miss the settings that it makes there for itself.
+    pub fn initialise(&self, mpi: &Library) -> bool {
+        // SAFETY: it only writes the level. Open MPI takes the one that is asked for as the program's, so it is that.
+        unsafe { (self.init)(mpi.thread_level(), &mut 0) == SUCCESS }
     }
 
     /// The names and values of the control variables that hold for the whole process.
-    ///
-    /// It too must come before `MPI_Init`, which in Open MPI unloads components that some of them lie in.
     pub fn control_variables(&self, mpi: &Library) -> impl Iterator<Item = (String, String)> {
         let mut words = vec![0; TEXT_WORDS + 1];
         // SAFETY: the interface is initialised. Each result has room, and the handle that is made here is freed.

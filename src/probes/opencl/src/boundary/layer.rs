@@ -50,14 +50,26 @@ pub unsafe extern "C" fn clInitLayer(
     SUCCESS
 }
 
+/// The process that has made queues. A forked child has copies of the commands, but no driver that works.
+static PID: AtomicUsize = AtomicUsize::new(0);
+
+fn has_queues() -> bool {
+    PID.load(Relaxed) == std::process::id() as usize
+}
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AFTER_EXIT_HANDLERS: extern "C" fn() = {
+    extern "C" fn note() {
+        has_queues().then(commands::note_missing);
+    }
+    note
+};
+
 /// From a driver's first queue on. The handler then runs before the driver's own.
 pub fn watch_exit() {
-    static PID: AtomicUsize = AtomicUsize::new(0);
     extern "C" fn on_exit() {
-        // A forked child has copies of the commands, but no driver that works.
-        if PID.load(Relaxed) == std::process::id() as usize {
-            commands::collect_last();
-        }
+        has_queues().then(commands::collect_last);
     }
     if PID.swap(std::process::id() as usize, Relaxed) == 0 {
         // SAFETY: this library is never unloaded.

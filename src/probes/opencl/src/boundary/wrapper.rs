@@ -46,8 +46,8 @@ unsafe fn wrap(index: usize, words: &[Cell<usize>; 14]) -> usize {
             }
             Function::GetCommandQueueInfo => profiling::describe_queue(words) as usize,
             Function::GetEventProfilingInfo => profiling::tell_times(words) as usize,
-            _ => match function.enqueues().filter(|_| name != NO_NAME) {
-                Some(form) => enqueue(function, form, words),
+            _ => match function.enqueues().filter(|_| name != NO_NAME || !recorder::is_paused()) {
+                Some(form) => enqueue(function, form, words, name != NO_NAME),
                 None => call(function, words),
             },
         }
@@ -77,13 +77,14 @@ unsafe fn bytes(size: Size, words: &[Cell<usize>]) -> Option<u64> {
 /// # Safety
 /// As for [`wrap`].
 #[inline(never)]
-unsafe fn enqueue(function: Function, Enqueue { work, size, event, blocks }: Enqueue, words: &[Cell<usize>]) -> usize {
+unsafe fn enqueue(function: Function, form: Enqueue, words: &[Cell<usize>], has_region: bool) -> usize {
+    let Enqueue { work, size, event, blocks } = form;
     let (own_event, is_shared) = (Cell::new(0usize), words[event].get() != 0);
     let queue = queues::find(words[0].get());
     if !is_shared && queue.is_some() {
         words[event].set(own_event.as_ptr() as usize);
     }
-    let flow = commands::begin_flow();
+    let flow = has_region.then(commands::begin_flow).flatten();
     let called = recorder::now();
     // SAFETY: as the caller promises.
     let result = unsafe { call(function, words) };
@@ -98,7 +99,7 @@ unsafe fn enqueue(function: Function, Enqueue { work, size, event, blocks }: Enq
     // SAFETY: the driver has accepted the arguments, and has stored an event if it had a place for it.
     keeping_errno(|| unsafe {
         let bytes = bytes(size, words);
-        match (work, bytes) {
+        match (work, bytes.filter(|_| has_region)) {
             (Work::Write, Some(bytes)) => recorder::detail(kind::MOVED, &[bytes, 0]),
             (Work::Read, Some(bytes)) => recorder::detail(kind::MOVED, &[0, bytes]),
             _ => {}
