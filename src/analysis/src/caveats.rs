@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
-use kymo_format::MAX_RANKS;
 use kymo_trace::{Ending, Error, Format, Name, Process, Result, Trace};
 
 use crate::words::{count, duration, numbered, spans};
@@ -50,13 +49,15 @@ pub fn require_timeline(trace: &Trace, path: &Path) -> Result<()> {
     if is_profile_only(trace) { Err(Error::new(path, cause)) } else { Ok(()) }
 }
 
+/// What a replay of it does not show.
+pub fn of_replay(trace: &Trace) -> Option<String> {
+    let remark = "the replay keeps the time of OpenSHMEM's calls, so serialisation and transfer efficiency don't hold";
+    trace.names.iter().any(Name::is_shmem).then(|| remark.into())
+}
+
 /// The ranks without a trace that were to record one, or else those that were not.
 fn absent_ranks(trace: &Trace, were_to_record: bool) -> impl Iterator<Item = u32> {
-    let chosen = trace.measurement.as_ref().and_then(|measurement| measurement.ranks.as_ref());
-    let mut is_chosen = vec![chosen.is_none(); trace.ranks as usize];
-    for rank in chosen.iter().flat_map(|ranks| ranks.iter()).take(MAX_RANKS as usize) {
-        is_chosen.get_mut(rank as usize).into_iter().for_each(|is_chosen| *is_chosen = true);
-    }
+    let is_chosen = trace.chosen_ranks();
     (0..trace.ranks)
         .filter(move |&rank| is_chosen[rank as usize] == were_to_record && trace.process_of_task(rank).is_none())
 }
@@ -95,12 +96,28 @@ pub fn caveats(trace: &Trace) -> Vec<String> {
         sentences
             .push("counters are read only at begins and ends, so regions at the edges of the cut lack counts".into());
     }
+    if have_paused_apart(trace) {
+        sentences.push("the ranks paused at different times; if not for the same collectives, waits and replays pair the wrong ones".into());
+    }
     sentences.extend(trace.remarks.iter().cloned());
     if let Some(more @ 2..) = sentences.len().checked_sub(MOST_SENTENCES) {
         sentences.truncate(MOST_SENTENCES);
         sentences.push(format!("{more} more warnings"));
     }
     sentences
+}
+
+/// Ranks that leave out the same collective are paused together while they are in it.
+fn have_paused_apart(trace: &Trace) -> bool {
+    let ranks = || trace.processes.iter().filter(|process| process.task < trace.ranks).map(|rank| &rank.pauses);
+    let is_apart = |turn: usize| {
+        let together = ranks()
+            .try_fold(0..u64::MAX, |all, own| own.get(turn).map(|own| all.start.max(own.start)..all.end.min(own.end)));
+        together.is_none_or(|together| together.start > together.end)
+    };
+    !is_profile_only(trace)
+        && trace.names.iter().any(Name::is_mpi)
+        && (0..ranks().map(Vec::len).max().unwrap_or(0)).any(is_apart)
 }
 
 fn of_process(process: &Process, has_timeline: bool) -> impl Iterator<Item = String> {

@@ -1,7 +1,7 @@
 //! Counters by region, summed over all threads.
 
 use kymo_format::totals::{Meter, MetricSums, Sums};
-use kymo_trace::crew::{Crew, Helper, Portable};
+use kymo_trace::crew::{Parcel, Portable};
 use kymo_trace::{Closing, Consumer, Event, Name, NameId, Result, Thread, Trace, What};
 use serde::Serialize;
 
@@ -50,13 +50,12 @@ impl Consumer for Summer<'_> {
 }
 
 impl Portable for Summer<'_> {
-    fn send(self, crew: &Crew) -> Result<()> {
-        crew.send(&Vec::from_iter(self.sums.iter().map(|(key, sums)| (key, sums.inclusive, sums.exclusive))));
-        Ok(())
+    fn pack(self, parcel: &mut Parcel<'_>) {
+        parcel.put(&Vec::from_iter(self.sums.iter().map(|(key, sums)| (key, sums.inclusive, sums.exclusive))));
     }
 
-    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
-        let rows: Vec<_> = from.receive()?;
+    fn unpack(&mut self, parcel: &mut Parcel<'_>) -> Result<()> {
+        let rows: Vec<_> = parcel.take()?;
         let row = |(key, inclusive, exclusive)| (key, Sums { calls: 0, inclusive, exclusive });
         self.sums.extend(rows.into_iter().map(row));
         Ok(())

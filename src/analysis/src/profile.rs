@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use kymo_format::totals::chains::{Chain, Chains, Figures};
 use kymo_format::totals::{NO_RANK, ThreadSums};
-use kymo_trace::crew::{Crew, Helper, Portable};
+use kymo_trace::crew::{Parcel, Portable};
 use kymo_trace::{Consumer, NameId, Process, Result, Trace};
 use serde::Serialize;
 
@@ -154,18 +154,18 @@ impl Sink for Pool<'_> {
 }
 
 impl Portable for Pool<'_> {
-    fn send(self, crew: &Crew) -> Result<()> {
+    fn pack(self, parcel: &mut Parcel<'_>) {
         let by_name = Vec::from_iter(self.by_name.into_iter().map(|figures| Chain { figures, ..Chain::default() }));
-        crew.send(&(self.lived_ns, by_name, self.paths.list(), self.pairs));
-        self.spreads.map_or(Ok(()), |spreads| spreads.send(crew))
+        parcel.put(&(self.lived_ns, by_name, self.paths.list(), self.pairs));
+        self.spreads.into_iter().for_each(|spreads| spreads.pack(parcel));
     }
 
-    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
+    fn unpack(&mut self, parcel: &mut Parcel<'_>) -> Result<()> {
         let (by_name, paths): (Vec<Chain>, Vec<Chain>);
-        (self.lived_ns, by_name, paths, self.pairs) = from.receive()?;
+        (self.lived_ns, by_name, paths, self.pairs) = parcel.take()?;
         self.by_name = by_name.into_iter().map(|chain| chain.figures).collect();
         self.paths.absorb(&paths, |name| name);
-        self.spreads.as_mut().map_or(Ok(()), |spreads| spreads.receive(from))
+        self.spreads.as_mut().map_or(Ok(()), |spreads| spreads.unpack(parcel))
     }
 }
 
@@ -181,7 +181,7 @@ impl<'a> Profile<'a> {
     }
 
     /// The same, in one reading with other consumers.
-    pub(crate) fn beside<C: Consumer + Portable + Send>(
+    pub(crate) fn beside<C: Consumer + Send>(
         trace: &'a Trace,
         longest: u32,
         new_companion: impl Fn() -> C + Sync,

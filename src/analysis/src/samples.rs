@@ -8,6 +8,7 @@ use kymo_trace::samples::{Amount, Frame, HOW_TO_SAMPLE, SampledEvent, UNKNOWN};
 use kymo_trace::{Error, Result, Trace};
 use serde::Serialize;
 
+use crate::grow;
 use crate::words::{count, list};
 
 /// One of a trace's events.
@@ -168,7 +169,6 @@ impl<'a> Functions<'a> {
             turn += 1;
             let callers = stack.iter().map(|&frame| of_frame[frame as usize]);
             let innermost = callers.clone().next().unwrap_or(0);
-            let grow = |sum: &mut u64, more| *sum = sum.saturating_add(more);
             grow(&mut functions[innermost].own, samples);
             grow(&mut functions[innermost].own_weight, weight);
             for function in callers.chain([innermost]) {

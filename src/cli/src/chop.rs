@@ -1,13 +1,13 @@
 //! `kymo chop`.
 
 use std::num::NonZeroU64;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use kymo_analysis::words::duration;
-use kymo_export::{chrome, dasf, database, paraver};
+use kymo_export::{paraver, write_as_its_kind};
+use kymo_trace::Format;
 use kymo_trace::excerpt::{Ranks, Request, Window, nanoseconds};
-use kymo_trace::{Format, Trace, has_extension};
 
 use crate::input::Input;
 use crate::progress::Bar;
@@ -54,17 +54,21 @@ impl Limits {
     }
 
     /// Exits on wrong usage.
-    pub fn request(&self, ranks: Option<Ranks>) -> Request {
-        let Self { roi, from, to, ref region, instance } = *self;
-        if from.zip(to).is_some_and(|(from, to)| from >= to) {
+    pub fn check(&self) {
+        if self.from.zip(self.to).is_some_and(|(from, to)| from >= to) {
             clap::Error::raw(clap::error::ErrorKind::ValueValidation, "--from must be earlier than --to\n").exit();
         }
+    }
+
+    pub fn request(&self, ranks: Option<Ranks>) -> Request {
+        let Self { roi, from, to, ref region, instance } = *self;
         Request { interest: roi, from, to, region: region.clone(), instance, ranks }
     }
 }
 
 pub fn serve(arguments: Arguments, bar: &Arc<Bar>) -> Result<(), Failure> {
     let Arguments { input, output, limits, ranks } = arguments;
+    limits.check();
     let request = limits.request(ranks);
     let trace = input.open(bar)?;
     let selection = request.resolve(&trace)?;
@@ -79,13 +83,4 @@ pub fn serve(arguments: Arguments, bar: &Arc<Bar>) -> Result<(), Failure> {
     let ranks = selection.ranks.map(|ranks| format!("; ranks {ranks} are numbered anew from 0")).unwrap_or_default();
     say(&format!("kept {} of {}, from {} on{ranks}", duration(to - from), duration(whole), duration(from)));
     Ok(())
-}
-
-pub fn write_as_its_kind(cut: &Trace, output: &Path) -> kymo_trace::Result<()> {
-    match cut.format {
-        _ if has_extension(output, "prv") => paraver::write(cut, output),
-        Format::Dasf => dasf::write(cut, output),
-        Format::Chrome => chrome::write(cut, output),
-        _ => database::write(cut, output),
-    }
 }

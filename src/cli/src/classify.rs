@@ -11,7 +11,7 @@ use kymo_export::classify;
 use kymo_trace::At;
 
 use crate::Failure;
-use crate::input::{EventChoice, warn};
+use crate::input::{EventChoice, Input, warn};
 use crate::progress::Bar;
 use crate::results::{print, write_json};
 
@@ -19,9 +19,12 @@ use crate::results::{print, write_json};
 // perf-class takes any beginning of a flag, and the last of a flag that is repeated.
 #[command(infer_long_args = true, args_override_self = true)]
 pub struct Arguments {
-    /// What `perf script` wrote, also after gzip; - is the standard input
+    /// A trace with samples, or what `perf script` wrote, also after gzip; - is the standard input
     #[arg(required_unless_present = "print_map")]
     input: Option<PathBuf>,
+    /// Which of a directory's runs to read, by its id [default: the newest]
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
     /// Files of `PATTERN : CLASS` rules, or the bundled mpi, openmp, blas, io and kernel; joined in order
     #[arg(long, value_name = "MAP", num_args = 1..)]
     map: Vec<PathBuf>,
@@ -70,8 +73,7 @@ pub fn serve(arguments: Arguments, bar: &Arc<Bar>) -> Result<(), Failure> {
         return print(arguments.print_map.as_deref().and_then(bundled).unwrap_or_default().as_bytes(), bar);
     };
     let map = Map::read(&arguments.map)?;
-    let trace = kymo_trace::open_samples(input, bar.clone())?;
-    bar.clear();
+    let trace = Input { trace: input.clone(), run: arguments.run }.open_samples(bar)?;
     warn(&trace);
     let options = Options {
         stack_max: arguments.stack_max,

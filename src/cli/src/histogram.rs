@@ -2,20 +2,20 @@
 
 use std::io::{self, BufWriter, Write};
 use std::num::NonZeroU64;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use kymo_analysis::histogram::configuration::Configuration;
 use kymo_analysis::histogram::paramedir::Table;
 use kymo_analysis::histogram::tally::{Lengths, Request, Subject, Tally};
 use kymo_analysis::openmp::Summary;
-use kymo_analysis::replay::template::{Substitution, Template};
+use kymo_analysis::replay::template::Substitution;
 use kymo_export::histogram;
 use kymo_export::openmp::{self, Form};
 use kymo_trace::excerpt::nanoseconds;
 use kymo_trace::{At, Trace};
 
-use crate::input::Input;
+use crate::input::{Input, template};
 use crate::progress::Bar;
 use crate::results::STDOUT;
 use crate::{Failure, say};
@@ -54,15 +54,9 @@ fn bin_width(text: &str) -> Result<NonZeroU64, String> {
     NonZeroU64::new(nanoseconds(text)?).ok_or("a bin is at least 1ns wide".into())
 }
 
-fn configuration(path: &Path, substitutions: &[Substitution]) -> kymo_trace::Result<Configuration> {
-    let template = Template::read(path, substitutions)?;
-    template.unused.iter().for_each(|key| say(&format!("{} has no @{key}@", path.display())));
-    Configuration::read(&template)
-}
-
 pub fn serve(arguments: Arguments, bar: &Arc<Bar>) -> Result<(), Failure> {
     let Arguments { input, by, only, bursts, bin_width, cfg, set, json, csv } = arguments;
-    let configuration = cfg.map(|path| configuration(&path, &set)).transpose()?;
+    let configuration = cfg.map(|path| Configuration::read(&template(&path, &set)?)).transpose()?;
     let records = input.open(bar)?.whole_records()?;
     let (form, mut out) = (Form::chosen(json, csv), BufWriter::new(io::stdout()));
     if let Some(configuration) = configuration {

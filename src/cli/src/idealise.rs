@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use kymo_analysis::caveats::of_replay;
 use kymo_analysis::replay::dimemas::Configuration;
 use kymo_analysis::replay::retime::Schedule;
-use kymo_analysis::replay::template::{Substitution, Template};
+use kymo_analysis::replay::template::Substitution;
 use kymo_analysis::replay::{Network, bandwidth, latency};
 use kymo_analysis::words::duration;
-use kymo_export::paraver;
+use kymo_export::{paraver, write_as_its_kind};
 use kymo_trace::has_extension;
 use serde_json::json;
 
-use crate::chop::write_as_its_kind;
-use crate::input::Input;
+use crate::input::{Input, template};
 use crate::progress::Bar;
 use crate::results::{print, write_json};
 use crate::{Failure, say, signals};
@@ -51,9 +51,7 @@ pub struct Arguments {
 fn network(arguments: &Arguments) -> Result<Network, Failure> {
     let mut network = Network::ideal();
     if let Some(path) = &arguments.config {
-        let template = Template::read(path, &arguments.set)?;
-        template.unused.iter().for_each(|key| say(&format!("{} has no @{key}@", path.display())));
-        let configuration = Configuration::read(&template)?;
+        let configuration = Configuration::read(&template(path, &arguments.set)?)?;
         if !configuration.not_modelled.is_empty() {
             say(&format!(
                 "{}: not modelled: {}",
@@ -78,7 +76,7 @@ pub fn serve(arguments: Arguments, bar: &Arc<Bar>) -> Result<(), Failure> {
     let records = trace.whole_records()?;
     let schedule = Schedule::of(&records, &network)?;
     bar.clear();
-    schedule.outcome.remarks.iter().for_each(|remark| say(remark));
+    schedule.outcome.remarks.iter().chain(&of_replay(&trace)).for_each(|remark| say(remark));
     // A file that is cut off states a length that its replay can't be compared with.
     let reach = (0..records.objects.len()).map(|thread| records.end_of(thread)).max();
     let recorded = reach.filter(|_| !trace.unreadable.is_empty()).unwrap_or(trace.duration);

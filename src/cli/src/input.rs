@@ -1,10 +1,11 @@
 //! The trace that a command is given.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
 use kymo_analysis::caveats::{caveats, require_timeline};
+use kymo_analysis::replay::template::{Substitution, Template};
 use kymo_analysis::samples::Chosen;
 use kymo_trace::crew::Crew;
 use kymo_trace::{Progress, Trace};
@@ -34,6 +35,10 @@ impl Input {
         Ok(self.announce(kymo_trace::open(&self.trace, self.run.as_deref(), bar.clone())?, bar))
     }
 
+    pub fn open_samples(&self, bar: &Arc<Bar>) -> Result<Trace, Failure> {
+        Ok(self.announce(kymo_trace::open_samples(&self.trace, self.run.as_deref(), bar.clone())?, bar))
+    }
+
     /// A helper that has no part in this trace gets `None`.
     pub fn open_together(&self, crew: &Crew, progress: Arc<dyn Progress>, bar: &Bar) -> Result<Option<Trace>, Failure> {
         let trace = kymo_trace::open_together(&self.trace, self.run.as_deref(), progress, crew)?;
@@ -53,6 +58,13 @@ impl Input {
         }
         trace
     }
+}
+
+/// A configuration with its `@KEY@`s filled in.
+pub fn template(path: &Path, substitutions: &[Substitution]) -> kymo_trace::Result<Template> {
+    let template = Template::read(path, substitutions)?;
+    template.unused.iter().for_each(|key| say(&format!("{} has no @{key}@", path.display())));
+    Ok(template)
 }
 
 pub fn warn(trace: &Trace) {

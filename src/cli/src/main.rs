@@ -79,7 +79,7 @@ fn with_progress(serve: impl FnOnce(&Arc<Bar>) -> Result<(), Failure>) -> Result
 fn main() -> ExitCode {
     let outcome = match Arguments::parse_from(recording::with_values_joined(std::env::args_os())).command {
         Command::Recording(command) => recording::execute(command),
-        Command::Reading(command) => command.sharing().run(|crew, bar| reading::serve(&command, crew, bar)),
+        Command::Reading(command) => command.run(),
         Command::Chop(arguments) => with_progress(|bar| chop::serve(arguments, bar)),
         Command::Idealise(arguments) => with_progress(|bar| idealise::serve(arguments, bar)),
         Command::Pop(arguments) => with_progress(|bar| pop::serve(arguments, bar)),

@@ -5,12 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::ColorChoice;
-use kymo_analysis::caveats::{caveats, require_timeline};
+use kymo_analysis::caveats::{caveats, of_replay, require_timeline};
 use kymo_analysis::pop::Run;
 use kymo_analysis::pop::metrics::Model;
 use kymo_analysis::replay::Network;
 use kymo_export::pop;
-use kymo_trace::Name;
 
 use crate::input::Input;
 use crate::progress::Bar;
@@ -52,11 +51,7 @@ pub fn serve(arguments: Arguments, bar: &Arc<Bar>) -> Result<(), Failure> {
         require_timeline(&trace, &trace.path)?;
         let mut run = Run::of(&*trace.whole_records()?, arguments.roi, &ideal)?;
         run.remarks.splice(..0, caveats(&trace));
-        if trace.names.iter().any(Name::is_shmem) {
-            let remark =
-                "the replay keeps the time of OpenSHMEM's calls, so serialisation and transfer efficiency don't hold";
-            run.remarks.push(remark.into());
-        }
+        run.remarks.extend(of_replay(&trace));
         bar.clear();
         let name = format!("{}: ", run.trace.display());
         run.remarks.iter().for_each(|remark| say(&format!("{name}{}", remark.strip_prefix(&name).unwrap_or(remark))));

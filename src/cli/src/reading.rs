@@ -5,6 +5,7 @@ mod page;
 mod report;
 
 use std::io::{self, IsTerminal};
+use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Subcommand;
@@ -65,15 +66,24 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn sharing(&self) -> &Sharing {
-        match self {
-            Self::Report { sharing, .. } | Self::Convert { sharing, .. } => sharing,
+    /// Wrong usage is refused first, before MPI is started or a trace is read.
+    pub fn run(&self) -> Result<ExitCode, Failure> {
+        let sharing = match self {
+            Self::Report { sharing, arguments, .. } => {
+                arguments.check();
+                sharing
+            }
+            Self::Convert { sharing, arguments, .. } => {
+                arguments.check();
+                sharing
+            }
             Self::Info { .. } | Self::Dump { .. } => &Sharing::NONE,
-        }
+        };
+        sharing.run(|crew, bar| serve(self, crew, bar))
     }
 }
 
-pub fn serve(command: &Command, crew: &Crew, bar: &Arc<Bar>) -> Result<(), Failure> {
+fn serve(command: &Command, crew: &Crew, bar: &Arc<Bar>) -> Result<(), Failure> {
     if let Command::Report { input, arguments, page: page::Page { more, html: Some(output) }, .. } = command {
         return page::serve(input, more, arguments, output, crew, bar);
     }

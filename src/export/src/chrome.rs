@@ -8,7 +8,7 @@ use kymo_trace::{Closing, Consumer, Event, Id, Name, NameId, Phase, Result, Thre
 use serde_json::{Map, Value, json};
 
 use crate::draft::Drafts;
-use crate::dump::amounts;
+use crate::labels::amounts;
 use crate::output::Output;
 use crate::text::{Piece, put};
 use crate::{json, labels};

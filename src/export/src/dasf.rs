@@ -9,8 +9,8 @@ use kymo_trace::arguments::Arguments;
 use kymo_trace::{At, Closing, Consumer, Event, Given, Identity, Phase, Result, Scope, Thread, Trace, What};
 
 use crate::draft::Drafts;
-use crate::dump::amounts;
 use crate::labels;
+use crate::labels::amounts;
 use crate::output::Output;
 
 /// DASF's default, which its reader assumes.

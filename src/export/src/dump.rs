@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::Path;
 
 use kymo_format::site::Symbol;
-use kymo_trace::{Closing, Consumer, Event, Moved, Name, NameId, Peer, Phase, Result, Thread, Trace, Transfer, What};
+use kymo_trace::{Closing, Consumer, Event, Name, NameId, Peer, Phase, Result, Thread, Trace, Transfer, What};
 use serde_json::{Map, Value, json};
 
 use crate::json;
+use crate::labels::amounts;
 use crate::output::Output;
 use crate::text::put;
 
@@ -17,20 +18,6 @@ pub fn write(trace: &Trace, with_marks: bool, stream: impl Write + Send + 'stati
     let mut dumper = Dumper { trace, names, with_marks, output: Output::to_stream(stream, name)? };
     trace.read(&mut dumper)?;
     dumper.output.finish()
-}
-
-/// The arguments that a call's end gets for its count, or for the data that it moved.
-pub(crate) fn amounts(what: What) -> impl Iterator<Item = (&'static str, u64)> {
-    let amounts = match what {
-        What::Repeated(calls) => [Some(("calls", calls)), None, None],
-        What::Moved(Moved { sent, received, route }) => [
-            Some(("bytes_sent", sent)),
-            Some(("bytes_received", received)),
-            route.map(|(_, rank)| ("peer", rank.into())),
-        ],
-        _ => [None; 3],
-    };
-    amounts.into_iter().flatten()
 }
 
 /// The value of the key `name`, and the other keys that the name decides.

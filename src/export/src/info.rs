@@ -18,7 +18,7 @@ const MOST_THREADS: usize = 64;
 /// A label and its text. One without text is left out.
 type Line = (&'static str, String);
 
-pub fn describe_run(run: &Run) -> String {
+fn describe_run(run: &Run) -> String {
     format!("{}, {}: {}", run.id, date(run.started_ns, "%F %T UTC"), run.command.join(" "))
 }
 

@@ -3,7 +3,7 @@
 use kymo_analysis::words::one_line;
 use kymo_format::category;
 use kymo_format::site::openmp;
-use kymo_trace::{Closing, Collective, Name, Process, Thread, Trace};
+use kymo_trace::{Closing, Collective, Moved, Name, Process, Thread, Trace, What};
 use serde_json::json;
 
 pub fn process(trace: &Trace, process: &Process) -> String {
@@ -38,6 +38,20 @@ pub fn source(name: &Name) -> Option<(&str, u32)> {
 /// Why the reader gave a region its end, if it did.
 pub fn repair(closing: Closing) -> Option<String> {
     closing.is_repair().then(|| json!(closing).as_str().unwrap_or_default().into())
+}
+
+/// The arguments that a call's end gets for its count, or for the data that it moved.
+pub fn amounts(what: What) -> impl Iterator<Item = (&'static str, u64)> {
+    let amounts = match what {
+        What::Repeated(calls) => [Some(("calls", calls)), None, None],
+        What::Moved(Moved { sent, received, route }) => [
+            Some(("bytes_sent", sent)),
+            Some(("bytes_received", received)),
+            route.map(|(_, rank)| ("peer", rank.into())),
+        ],
+        _ => [None; 3],
+    };
+    amounts.into_iter().flatten()
 }
 
 /// A rank's part in a collective, as arguments of its call.

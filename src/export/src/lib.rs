@@ -1,4 +1,4 @@
-//! A writer for each output format. All of them stream, and a file appears only once it is whole.
+//! A writer for each output format. A file appears only once it is whole.
 
 pub mod chrome;
 pub mod classify;
@@ -22,7 +22,20 @@ pub mod perfetto;
 pub mod pop;
 pub mod report;
 mod roles;
-mod sorting;
 pub mod tables;
 pub mod tau;
 mod text;
+
+use std::path::Path;
+
+use kymo_trace::{Format, Result, Trace, has_extension};
+
+/// In the format that it was read from, or in Paraver's if the name asks for that.
+pub fn write_as_its_kind(trace: &Trace, output: &Path) -> Result<()> {
+    match trace.format {
+        _ if has_extension(output, "prv") => paraver::write(trace, output),
+        Format::Dasf => dasf::write(trace, output),
+        Format::Chrome => chrome::write(trace, output),
+        _ => database::write(trace, output),
+    }
+}

@@ -150,7 +150,8 @@ pub fn table(profile: &Profile<'_>, sections: &[Section]) -> String {
     let (run, threads) = (duration(profile.duration_ns), duration(profile.thread_time_ns));
     let heading = format!("The run took {run}. Its threads lived {threads} together, which is 100%.\n");
     if profile.regions.is_empty() {
-        return format!("{heading}No region was recorded.\n");
+        let counters = (!profile.counters.is_empty()).then(|| format!("\n{}", counters(&profile.counters)));
+        return format!("{heading}No region was recorded.\n{}", counters.unwrap_or_default());
     }
     let row =
         |region: &Region<'_>| (region.costs, [region.name, if region.throttled { THROTTLED } else { "" }].concat());

@@ -107,7 +107,7 @@ fn role_in_openmp(construct: Construct) -> Term {
 pub fn classify(name: &Name) -> (Term, Term) {
     match name.category.as_str() {
         category::MPI => (MPI, role_in_mpi(name)),
-        openmp::CATEGORY => (OPENMP, Construct::of(&name.category, &name.text).map_or(WRAPPER, role_in_openmp)),
+        openmp::CATEGORY => (OPENMP, name.construct().map_or(WRAPPER, role_in_openmp)),
         category::FUNCTION => (term(2, "compiler"), FUNCTION),
         category::IO => (term(22, "io"), FILE_IO),
         category::SHMEM => (term(13, "shmem"), FUNCTION),

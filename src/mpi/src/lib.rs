@@ -91,13 +91,13 @@ impl Link for World {
         self.size
     }
 
-    fn send_to_lead(&self, bytes: &[u8]) {
-        self.mpi.send(&(bytes.len() as u64).to_le_bytes(), 0);
-        bytes.chunks(LONGEST_PIECE).for_each(|piece| self.mpi.send(piece, 0));
+    fn send(&self, to: usize, bytes: &[u8]) {
+        self.mpi.send(&(bytes.len() as u64).to_le_bytes(), to);
+        bytes.chunks(LONGEST_PIECE).for_each(|piece| self.mpi.send(piece, to));
     }
 
-    fn receive(&self, helper: usize) -> Vec<u8> {
-        take(Vec::new(), |piece| self.mpi.receive(piece, helper))
+    fn receive(&self, from: usize) -> Vec<u8> {
+        take(Vec::new(), |piece| self.mpi.receive(piece, from))
     }
 
     fn broadcast(&self, bytes: Vec<u8>) -> Vec<u8> {

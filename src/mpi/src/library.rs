@@ -1,5 +1,6 @@
 //! An MPI library, loaded at run time. Its errors are fatal, as they are by default, so no result is looked at.
 
+use std::error::Error;
 use std::ffi::{OsStr, c_int, c_void};
 use std::ptr::null_mut;
 use std::thread::{self, ThreadId};
@@ -37,11 +38,15 @@ fn count(bytes: &[u8]) -> c_int {
 impl Mpi {
     /// The first of `names` that the loader finds.
     pub fn load<'a>(names: &[&'a OsStr]) -> Result<(Self, &'a OsStr), String> {
-        // SAFETY: the user asked for this library to be run. Open MPI's own plug-ins need its symbols to be global.
-        let open =
-            |name: &&'a OsStr| unsafe { Some((Library::open(Some(*name), RTLD_LAZY | RTLD_GLOBAL).ok()?, *name)) };
-        let missing = || format!("can't load {}", names.join(" or ".as_ref()).display());
-        let (library, name) = names.iter().find_map(open).ok_or_else(missing)?;
+        let mut causes = Vec::new();
+        let open = |&name: &&'a OsStr| {
+            // SAFETY: the user asked for this library to be run. Open MPI's own plug-ins need its symbols to be global.
+            let library = unsafe { Library::open(Some(name), RTLD_LAZY | RTLD_GLOBAL) };
+            let cause = |error: libloading::Error| error.source().unwrap_or(&error).to_string();
+            library.map(|library| (library, name)).map_err(|error| causes.push(cause(error))).ok()
+        };
+        let found = names.iter().find_map(open);
+        let (library, name) = found.ok_or_else(|| format!("can't load MPI: {}", causes.join("; ")))?;
         let mpi = Self::of(Box::leak(Box::new(library)));
         Ok((mpi.ok_or_else(|| format!("{} is neither Open MPI nor of the MPICH family", name.display()))?, name))
     }

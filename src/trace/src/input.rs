@@ -21,9 +21,18 @@ const DASF_EXTENSION: &str = "msgpack";
 
 /// Of a directory with several runs, it takes the one named, or else the newest.
 pub fn open(path: &Path, run: Option<&str>, progress: Arc<dyn Progress>) -> Result<Trace> {
-    let (format, files) = identify(path)?;
+    open_as(identify(path)?, path, run, progress, &Crew::default())
+}
+
+fn open_as(
+    (format, files): (Format, Vec<PathBuf>),
+    path: &Path,
+    run: Option<&str>,
+    progress: Arc<dyn Progress>,
+    crew: &Crew,
+) -> Result<Trace> {
     let trace = match (format, run) {
-        (Format::Kymo, _) => database::open(path, files, run, progress, Crew::default()),
+        (Format::Kymo, _) => database::open(path, files, run, progress, crew.clone()),
         (_, Some(_)) => Err(Error::new(path, "only kymo's own traces have runs to pick from")),
         (Format::PerfScript, None) => return perf::open(path, progress),
         (Format::Dasf, None) => dasf::open(files, progress),
@@ -40,20 +49,19 @@ pub fn open_together(
     progress: Arc<dyn Progress>,
     crew: &Crew,
 ) -> Result<Option<Trace>> {
-    let found = (!crew.is_helper()).then(|| identify(path)).transpose()?.filter(|(format, _)| *format == Format::Kymo);
-    let files: Option<Vec<OsString>> =
-        crew.agree(found.map(|(_, files)| files.into_iter().map(Into::into).collect()))?;
-    let Some(files) = files else { return (!crew.is_helper()).then(|| open(path, run, progress)).transpose() };
-    let trace = database::open(path, files.into_iter().map(Into::into).collect(), run, progress, crew.clone())?;
-    Ok(Some(Trace { path: path.into(), ..trace }))
+    let found = (!crew.is_helper()).then(|| identify(path)).transpose()?;
+    let own = found.as_ref().filter(|(format, _)| *format == Format::Kymo);
+    let shared: Option<Vec<OsString>> = crew.agree(own.map(|(_, files)| files.iter().map(Into::into).collect()))?;
+    let found = shared.map(|files| (Format::Kymo, files.into_iter().map(Into::into).collect())).or(found);
+    found.map(|found| open_as(found, path, run, progress, crew)).transpose()
 }
 
 /// The same where only samples are wanted: a pipe, or a file of no known kind, is taken for `perf script` text.
-pub fn open_samples(path: &Path, progress: Arc<dyn Progress>) -> Result<Trace> {
+pub fn open_samples(path: &Path, run: Option<&str>, progress: Arc<dyn Progress>) -> Result<Trace> {
     let is_unknown = |format| format == Format::Kymo && !has_extension(path, DATABASE_EXTENSION);
     match fs::metadata(path) {
         Ok(file) if !file.is_dir() && (!file.is_file() || is_unknown(of_file(path)?)) => perf::open(path, progress),
-        _ => open(path, None, progress),
+        _ => open(path, run, progress),
     }
 }
 

@@ -93,7 +93,6 @@ impl Loose {
 
 /// Takes loose events for tracks that are numbered from 0.
 pub struct Gatherer {
-    scratch: Arc<Scratch>,
     points: Sorter<5, 2>,
     wholes: Sorter<5, 3>,
     stash: Stash,
@@ -103,7 +102,7 @@ pub struct Gatherer {
 impl Gatherer {
     pub fn new(scratch: &Arc<Scratch>) -> Self {
         let (points, wholes) = (Sorter::using(scratch), Sorter::using(scratch));
-        Self { scratch: scratch.clone(), points, wholes, stash: Stash::new(scratch.clone()), spans: Vec::new() }
+        Self { points, wholes, stash: Stash::new(scratch.clone()), spans: Vec::new() }
     }
 
     pub fn span(&self, track: usize) -> Option<(u64, u64)> {
@@ -127,7 +126,7 @@ impl Gatherer {
     pub fn finish(mut self, tracks: usize, zero: u64) -> Result<Vec<Loose>> {
         self.stash.flush()?;
         let spans: Vec<_> = (0..tracks).map(|track| self.span(track)).collect();
-        let (points, wholes) = (split(self.points, tracks, &self.scratch)?, split(self.wholes, tracks, &self.scratch)?);
+        let (points, wholes) = (split(self.points, tracks)?, split(self.wholes, tracks)?);
         let loose = |((points, wholes), span): (_, Option<(u64, u64)>)| {
             let loose = Loose { points, wholes, span: None, zero, repeats_are_ends: false };
             Loose { span: span.map(|(first, last)| (loose.time(first), loose.time(last))), ..loose }
@@ -137,18 +136,6 @@ impl Gatherer {
 }
 
 /// Gives each track runs of its own, so that it can be read alone.
-fn split<const KEY: usize>(all: Sorter<5, KEY>, tracks: usize, scratch: &Arc<Scratch>) -> Result<Vec<Sorted<5, KEY>>> {
-    if tracks == 1 {
-        return Ok(vec![all.shelve()?]);
-    }
-    let all = Sorted::from_iter([all]);
-    let mut rows = all.walk();
-    let of_track = |track| {
-        let mut own = Sorter::using(scratch);
-        while let Some(row) = rows.take_if(|row| row[0] == track)? {
-            own.push(row)?;
-        }
-        own.shelve()
-    };
-    (0..tracks as u64).map(of_track).collect()
+fn split<const KEY: usize>(all: Sorter<5, KEY>, tracks: usize) -> Result<Vec<Sorted<5, KEY>>> {
+    if tracks == 1 { Ok(vec![all.shelve()?]) } else { Sorted::from_iter([all]).split(tracks) }
 }

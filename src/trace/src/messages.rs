@@ -4,8 +4,11 @@
 //! n-th send belongs to the n-th receive, counted in the order in which the receives were posted.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
-use crate::crew::{Crew, Helper, Portable};
+use serde::{Deserialize, Serialize};
+
+use crate::crew::{Crew, Parcel, Portable};
 use crate::sort::{Sorted, Sorter, Walk, halves, join};
 use crate::{Consumer, Ending, Event, Result, Thread, Trace, Transfer, What};
 
@@ -79,7 +82,7 @@ impl Message {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally {
     pub matched: u64,
     /// Sends and receives whose other end is not in the trace.
@@ -94,8 +97,8 @@ pub struct Matcher<'a> {
     sends: Ends,
     receives: Ends,
     unmatched: u64,
-    /// By rank, whether the measurement told it not to record. Messages with such a rank lack nothing.
-    left_out: Vec<bool>,
+    /// By rank, whether it was to record. Messages with any other lack nothing.
+    is_chosen: Vec<bool>,
 }
 
 pub struct Calls {
@@ -108,18 +111,19 @@ pub struct Calls {
 
 impl<'a> Matcher<'a> {
     pub fn new(trace: &'a Trace) -> Self {
-        let chosen = trace.measurement.as_ref().and_then(|measurement| measurement.ranks.as_ref());
-        let mut left_out = vec![chosen.is_some(); trace.ranks as usize];
-        for rank in chosen.iter().flat_map(|ranks| ranks.iter().take(trace.ranks as usize)) {
-            left_out.get_mut(rank as usize).into_iter().for_each(|is_left_out| *is_left_out = false);
+        Self {
+            trace,
+            sends: Sorter::new(trace),
+            receives: Sorter::new(trace),
+            unmatched: 0,
+            is_chosen: trace.chosen_ranks(),
         }
-        Self { trace, sends: Sorter::new(trace), receives: Sorter::new(trace), unmatched: 0, left_out }
     }
 
     /// After each member of the crew has read its share with one. The lead gets all, and a helper none.
     pub fn join_crew(self) -> Result<Vec<Self>> {
         let trace = self.trace;
-        trace.crew.gather(vec![self], || Self::new(trace))
+        trace.gather(vec![self], || Self::new(trace))
     }
 
     fn add(&mut self, calls: &Calls, is_send: bool, transfer: Transfer, now: u64, physical: u64) -> Result<()> {
@@ -127,7 +131,7 @@ impl<'a> Matcher<'a> {
             self.unmatched += u64::from(!transfer.paused);
             return Ok(());
         };
-        if self.left_out.get(peer as usize) == Some(&true) {
+        if self.is_chosen.get(peer as usize) == Some(&false) {
             return Ok(());
         }
         let ends = if is_send { &mut self.sends } else { &mut self.receives };
@@ -170,15 +174,15 @@ impl Consumer for Matcher<'_> {
 }
 
 impl Portable for Matcher<'_> {
-    fn send(self, crew: &Crew) -> Result<()> {
-        crew.send(&self.unmatched);
-        (self.sends, self.receives).send(crew)
+    fn pack(self, parcel: &mut Parcel<'_>) {
+        parcel.put(&self.unmatched);
+        (self.sends, self.receives).pack(parcel);
     }
 
-    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
-        self.unmatched = from.receive()?;
-        self.sends.receive(from)?;
-        self.receives.receive(from)
+    fn unpack(&mut self, parcel: &mut Parcel<'_>) -> Result<()> {
+        self.unmatched = parcel.take()?;
+        self.sends.unpack(parcel)?;
+        self.receives.unpack(parcel)
     }
 }
 
@@ -204,14 +208,52 @@ pub fn pair_with_communicators(
         records.messages().try_for_each(|message| each(message?.0, None))?;
         return Ok(Tally { matched: records.message_count(), ..Tally::default() });
     }
+    pair_among(&Crew::default(), trace, matchers, each)
+}
+
+/// [`pair`] for what this member's share has sent. Each member of the crew must call it, and gets the tally of all.
+pub fn pair_share(
+    trace: &Trace,
+    matchers: Vec<Matcher<'_>>,
+    mut each: impl FnMut(Message) -> Result<()>,
+) -> Result<Tally> {
+    if trace.crew.size() == 1 {
+        return pair(trace, matchers, each);
+    }
+    pair_among(&trace.crew, trace, matchers, |message, _| each(message))
+}
+
+/// By member, the range of an end's first column that has the senders of its share.
+fn channels(trace: &Trace, crew: &Crew) -> Vec<Range<u64>> {
+    let first_of = |process: usize| match trace.processes.get(process) {
+        _ if process == 0 => 0,
+        Some(process) => join([process.task, 0]),
+        None => u64::MAX,
+    };
+    let mut channels = Vec::from_iter(trace.shares(crew).into_iter().map(|own| first_of(own.start)..first_of(own.end)));
+    channels.last_mut().into_iter().for_each(|last| last.end = u64::MAX);
+    channels
+}
+
+fn pair_among(
+    crew: &Crew,
+    trace: &Trace,
+    matchers: Vec<Matcher<'_>>,
+    mut each: impl FnMut(Message, Option<u32>) -> Result<()>,
+) -> Result<Tally> {
     let mut tally = Tally { unmatched: matchers.iter().map(|matcher| matcher.unmatched).sum(), ..Tally::default() };
     let (sends, receives): (Vec<_>, Vec<_>) = matchers.into_iter().map(|ends| (ends.sends, ends.receives)).unzip();
-    let (sends, receives) = (Sorted::from_iter(sends), Sorted::from_iter(receives));
+    let (sends, receives, channels) = (Sorted::from_iter(sends), Sorted::from_iter(receives), channels(trace, crew));
+    let receives =
+        crew.deal(&trace.scratch, |member| receives.around(channels[member].clone()), || Sorted::new(trace))?;
+    let (receives, own) = (Sorted::from_iter(receives), &channels[crew.rank()]);
     trace.progress.begin("matching messages", sends.rows().max(receives.rows()));
     let (mut sends, mut receives) = (sends.walk(), receives.walk());
+    while receives.take_if(|receive| receive[0] < own.start)?.is_some() {}
     for step in 1u64.. {
         match next_pair(trace, &mut sends, &mut receives)? {
             [None, None] => break,
+            [None, Some([channel, ..])] if channel >= own.end => break,
             [Some([.., PAUSED]) | None, Some([.., PAUSED]) | None] => {}
             [Some([.., PAUSED]), _] | [_, Some([.., PAUSED])] => tally.half_paused += 1,
             [None, _] | [_, None] => tally.unmatched += 1,
@@ -236,7 +278,12 @@ pub fn pair_with_communicators(
             trace.progress.advance(1 << 16);
         }
     }
-    Ok(tally)
+    let add = |all: Tally, more: Tally| Tally {
+        matched: all.matched + more.matched,
+        unmatched: all.unmatched + more.unmatched,
+        half_paused: all.half_paused + more.half_paused,
+    };
+    Ok(crew.exchange(tally)?.into_iter().fold(Tally::default(), add))
 }
 
 /// The messages in the order in which they left.

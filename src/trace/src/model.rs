@@ -7,12 +7,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use kymo_format::category;
 use kymo_format::measurement::Measurement;
 use kymo_format::members::Members;
 use kymo_format::memory::Memory;
 use kymo_format::site::Symbol;
 use kymo_format::site::openmp::Construct;
+use kymo_format::{MAX_RANKS, category};
 use serde::Serialize;
 
 use crate::consumer::Part;
@@ -336,6 +336,16 @@ impl Trace {
 
     pub fn process_of_task(&self, task: u32) -> Option<&Process> {
         self.processes.binary_search_by_key(&task, |process| process.task).ok().map(|index| &self.processes[index])
+    }
+
+    /// By rank, whether the measurement told it to record.
+    pub fn chosen_ranks(&self) -> Vec<bool> {
+        let chosen = self.measurement.as_ref().and_then(|measurement| measurement.ranks.as_ref());
+        let mut is_chosen = vec![chosen.is_none(); self.ranks as usize];
+        for rank in chosen.iter().flat_map(|ranks| ranks.iter()).take(MAX_RANKS as usize) {
+            is_chosen.get_mut(rank as usize).into_iter().for_each(|is_chosen| *is_chosen = true);
+        }
+        is_chosen
     }
 
     /// What to call a task in a sentence.

@@ -150,7 +150,7 @@ impl Trace {
         !self.samples.events.is_empty() && self.names_in_use().is_empty()
     }
 
-    /// Those that have times, which in a profile none have.
+    /// Those that have times, which in a profile none have. Every member of a crew must call it; the lead gets all.
     pub fn read_samples(&self, mut take: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
         let Some(batches) = &self.samples.batches else { return self.samples.runs.read(self, &mut take) };
         self.progress.begin("reading", batches.count() as u64);

@@ -1,11 +1,12 @@
 //! One unnamed temporary file for all that does not fit in memory. It is created when first needed.
 
+use std::borrow::Cow;
 use std::env::temp_dir;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use kymo_format::scan::Bytes;
 
@@ -16,6 +17,28 @@ pub struct Scratch {
     file: OnceLock<File>,
     /// Held by whoever moves the file's position, which is the end of what is taken.
     growing: Mutex<()>,
+}
+
+/// Some bytes, wherever they are.
+#[derive(Clone)]
+pub enum Block {
+    Memory(Arc<Vec<u8>>),
+    Stored(Range<u64>),
+}
+
+impl From<Vec<u8>> for Block {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Memory(bytes.into())
+    }
+}
+
+impl Block {
+    pub fn bytes(&self, scratch: &Scratch) -> Result<Cow<'_, [u8]>> {
+        match self {
+            Self::Memory(bytes) => Ok(bytes[..].into()),
+            Self::Stored(place) => scratch.read(place).map(Into::into),
+        }
+    }
 }
 
 impl Scratch {

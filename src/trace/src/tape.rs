@@ -2,12 +2,12 @@
 //!
 //! A pair is a byte with the lengths of its numbers, and those without their leading zero bytes.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use kymo_format::scan::Bytes;
 
-use crate::crew::{Crew, Helper, Portable};
+use crate::crew::{Parcel, Portable};
 use crate::scratch::Scratch;
 use crate::{Result, Trace};
 
@@ -33,7 +33,7 @@ impl Tape {
     }
 
     #[inline(always)]
-    pub fn push(&mut self, pair: [u64; 2]) -> Result<()> {
+    pub fn push(&mut self, pair: [u64; 2]) {
         let [first, second] = pair.map(|number| (71 - number.leading_zeros() as usize) / 8);
         let start = self.block.len();
         self.block.extend_from_slice(&[0; ROOM]);
@@ -41,9 +41,20 @@ impl Tape {
         bytes[0] = (first << 4 | second) as u8;
         bytes[1..9].copy_from_slice(&pair[0].to_le_bytes());
         bytes[1 + first..][..8].copy_from_slice(&pair[1].to_le_bytes());
-        let length = start + 1 + first + second;
-        self.block.truncate(length);
-        if length + ROOM <= self.block_bytes { Ok(()) } else { self.store() }
+        self.block.truncate(start + 1 + first + second);
+    }
+
+    /// Ends the block if it is full, and says whether it was.
+    #[inline(always)]
+    pub fn may_break(&mut self) -> Result<bool> {
+        if self.block.len() + ROOM <= self.block_bytes { Ok(false) } else { self.store().map(|()| true) }
+    }
+
+    /// Only these blocks. The last is the one that has not ended.
+    pub fn part(&self, blocks: RangeInclusive<usize>) -> Self {
+        let block = if blocks.contains(&self.stored.len()) { self.block.clone() } else { Vec::new() };
+        let stored = self.stored.iter().take(blocks.end() + 1).skip(*blocks.start()).cloned().collect();
+        Self { scratch: self.scratch.clone(), block_bytes: self.block_bytes, stored, block }
     }
 
     #[cold]
@@ -59,13 +70,13 @@ impl Tape {
 }
 
 impl Portable for Tape {
-    fn send(self, crew: &Crew) -> Result<()> {
-        crew.send_bytes(self.block);
-        crew.send_stored(&self.scratch, &self.stored)
+    fn pack(self, parcel: &mut Parcel<'_>) {
+        parcel.put_block(self.block.into());
+        parcel.put_stored(self.stored);
     }
 
-    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
-        (self.block, self.stored) = (from.receive_bytes()?, from.receive_stored(&self.scratch)?);
+    fn unpack(&mut self, parcel: &mut Parcel<'_>) -> Result<()> {
+        (self.block, self.stored) = (parcel.take_bytes()?, parcel.take_stored()?);
         Ok(())
     }
 }
@@ -130,7 +141,10 @@ mod tests {
         ) {
             let mut tape = Tape::with_blocks_of(Arc::default(), block_bytes);
             let (pairs, _) = numbers.as_chunks::<2>();
-            pairs.iter().for_each(|&pair| tape.push(pair).unwrap());
+            for &pair in pairs {
+                tape.push(pair);
+                tape.may_break().unwrap();
+            }
             let mut player = tape.play();
             prop_assert_eq!(Vec::from_iter(std::iter::from_fn(|| player.take().unwrap())), pairs);
         }

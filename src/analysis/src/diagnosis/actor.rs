@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 
 use kymo_trace::{NameId, Result};
+use serde::{Deserialize, Serialize};
 
 use super::results::Kind;
 use super::script::{Call, Class, Reader, Script};
 
 /// Who is to blame for some time, and in which region.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Cause {
     pub task: u32,
     pub region: NameId,
@@ -36,6 +37,8 @@ pub struct Actor<'a> {
     capacity: usize,
     /// The history is whole from here on.
     pub remembers_from: u64,
+    /// In an act that does not start with the run, the history may be wrong up to here.
+    pub doubted_until: u64,
     /// When it last met all ranks.
     pub met_all: u64,
     /// The wait in the call so far. One for a later thread may still replace it.
@@ -43,11 +46,18 @@ pub struct Actor<'a> {
 }
 
 impl<'a> Actor<'a> {
-    pub fn new(task: u32, script: &'a Script, capacity: usize) -> Result<Self> {
-        let (history, waits, remembers_from, met_all) = Default::default();
-        let call = Call { entry: script.start, exit: script.start, ..Call::default() };
-        let mut actor = Self { task, reader: script.read(), call, history, capacity, remembers_from, met_all, waits };
-        actor.next_call().map(|()| actor)
+    /// It is ready for the cues from `start` on.
+    pub fn new(task: u32, script: &'a Script, capacity: usize, start: u64) -> Result<Self> {
+        let (history, waits, remembers_from, doubted_until, met_all) = Default::default();
+        let (call, reader) =
+            (Call { entry: script.outline.start, exit: script.outline.start, ..Call::default() }, script.read());
+        let mut actor = Self { task, reader, call, history, capacity, remembers_from, doubted_until, met_all, waits };
+        actor.next_call()?;
+        if script.outline.start < start {
+            actor.advance(start, &mut |_, _| {})?;
+            actor.doubted_until = actor.call.exit;
+        }
+        Ok(actor)
     }
 
     #[inline(always)]

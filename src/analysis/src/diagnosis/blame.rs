@@ -46,6 +46,8 @@ impl Judge {
     ///
     /// The wait goes to what `late` has spent more time on than `early`, its own waits included, which pass the blame
     /// on. What that does not explain goes to all that it did.
+    ///
+    /// Returns whether all that it has looked at is beyond doubt.
     #[inline]
     pub fn wait(
         &mut self,
@@ -54,9 +56,10 @@ impl Judge {
         [since, until]: [u64; 2],
         kind: Kind,
         out: &mut Vec<Spell>,
-    ) {
+    ) -> bool {
         let (entry, length) = (early.call.entry, until - early.call.entry);
-        let known = early.remembers_from.max(late.remembers_from).max(early.met_all.min(late.met_all));
+        let remembered = early.remembers_from.max(late.remembers_from);
+        let known = remembered.max(early.met_all.min(late.met_all));
         let since = since.max(known).max(until.saturating_sub(length.saturating_mul(REACH))).min(entry);
         self.accounts.clear();
         for (spell, time) in late.between(since, until) {
@@ -85,6 +88,9 @@ impl Judge {
             self.add(Cause { task: late.task, region: late.call.name }, None, length);
         }
         self.share_out([entry, until], length, (kind, early.call.name), out);
+        // Where a history starts among doubted spells is itself in doubt.
+        let doubted = early.doubted_until.max(late.doubted_until);
+        doubted == 0 || since > doubted || since == doubted && remembered != doubted
     }
 
     /// The worker `early` has been idle until `until`. That goes to what `master` did meanwhile, or waited for.

@@ -4,7 +4,9 @@
 //! The scripts are then replayed by the cues.
 
 mod actor;
+mod acts;
 mod blame;
+mod books;
 mod cues;
 mod findings;
 mod meetings;
@@ -26,10 +28,10 @@ use kymo_trace::sort::Sorted;
 use kymo_trace::{Result, Trace};
 use serde::Serialize;
 
+use self::acts::Play;
 pub use self::results::{CriticalPath, Finding, Kind, NO_REGION, PAUSED, PathRank, PathRegion, Place, Wait};
 use self::roles::{Role, Roles};
 use self::scribe::Scribe;
-use self::stage::Stage;
 use crate::caveats::is_profile_only;
 use crate::profile::Profile;
 use crate::verdict::Verdict;
@@ -125,24 +127,24 @@ impl<'a> Study<'a> {
         let (scribes, matchers): (Vec<_>, _) = consumers.into_iter().unzip();
         let (of_messages, unmatched) = replay::cues_of_messages(trace, roles, matchers)?;
         let (cues, scripts): (Vec<_>, Vec<_>) = scribes.into_iter().map(|scribe| (scribe.cues, scribe.scripts)).unzip();
-        let scripts = Scribe::in_order(trace, scripts.into_iter().flatten());
+        let own = trace.threads_of_share();
+        let scripts = &Scribe::in_order(trace, &trace.threads[own.clone()], scripts.into_iter().flatten());
+        let outlines = trace.crew.exchange(Vec::from_iter(scripts.list.iter().map(|script| script.outline)))?.concat();
+        let (of_threads, of_messages) = (Sorted::from_iter(cues), Sorted::from_iter([of_messages]));
+        let (books, handovers) = Play { trace, roles, chosen, scripts, of_threads, of_messages }.perform()?;
 
-        let mut stage = Stage::new(trace, roles, &scripts, chosen)?;
-        replay::replay(trace, &Sorted::from_iter(cues.into_iter().chain([of_messages])), &mut stage)?;
-        let (books, handovers) = stage.finish();
-
-        let counted = || scripts.iter().zip(&trace.threads).filter(|(_, thread)| is_among(chosen, thread.task));
-        let thread_time = counted().map(|(script, _)| script.end - script.start).fold(0, u64::saturating_add);
-        let edge_time = counted().map(|(script, _)| script.edge_time).fold(0, u64::saturating_add);
+        let counted = || outlines.iter().zip(&trace.threads).filter(|(_, thread)| is_among(chosen, thread.task));
+        let thread_time = counted().map(|(own, _)| own.end - own.start).fold(0, u64::saturating_add);
+        let edge_time = counted().map(|(own, _)| own.edge_time).fold(0, u64::saturating_add);
         let least_ns = findings::least_ns(trace, thread_time, edge_time);
         let writer = findings::Writer { trace, roles, profile: &profile, thread_time };
         let diagnosis = Diagnosis {
             waits: books.waits(roles),
             findings: writer.findings(books.sums.into_iter(), least_ns),
-            critical_path: path::critical_path(trace, roles, &scripts, handovers)?,
+            critical_path: path::critical_path(trace, roles, &outlines, (own, &scripts.list), handovers)?,
             placement: Vec::new(),
         };
-        let waited = scripts.iter().map(|script| script.call_time).collect();
+        let waited = outlines.iter().map(|outline| outline.call_time).collect();
         Ok(Self { profile, diagnosis, unmatched: Some(unmatched), waited, least_ns })
     }
 }

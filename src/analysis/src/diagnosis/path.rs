@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use kymo_trace::sort::{Sorted, Sorter};
 use kymo_trace::tape::Tape;
@@ -11,7 +12,7 @@ use rayon::prelude::*;
 use super::actor::part;
 use super::results::{CriticalPath, PathRank, PathRegion};
 use super::roles::Roles;
-use super::script::Script;
+use super::script::{Outline, Script};
 
 /// Rows of the time backwards, the thread that waited, and the one that came.
 pub struct Handovers(Sorter<3, 1>);
@@ -27,33 +28,39 @@ impl Handovers {
     }
 }
 
-/// For each thread, its stretches on the path in time order, each as its distance from the last and its length.
-fn stretches(trace: &Trace, scripts: &[Script], handovers: Handovers, last: usize) -> Result<Vec<Tape>> {
-    let (handovers, mut found) = (Sorted::from_iter([handovers.0]), Sorter::<3, 1>::new(trace));
-    let (mut rows, mut thread, mut to) = (handovers.walk(), last as u64, scripts[last].end);
+/// For each of the `wanted` threads, its stretches on the path in time order, each as its distance from the last and
+/// its length.
+fn stretches(
+    trace: &Trace,
+    outlines: &[Outline],
+    handovers: &Sorted<3, 1>,
+    last: usize,
+    wanted: Range<usize>,
+) -> Result<Vec<Tape>> {
+    let mut found = Sorter::<3, 1>::new(trace);
+    let mut add =
+        |row: [u64; 3]| if row[0] < row[1] && wanted.contains(&(row[2] as usize)) { found.push(row) } else { Ok(()) };
+    let (mut rows, mut thread, mut to) = (handovers.walk(), last as u64, outlines[last].end);
     while let Some([backwards, early, late]) = rows.take()? {
         if early == thread && !backwards < to {
-            found.push([!backwards, to, thread])?;
+            add([!backwards, to, thread])?;
             (thread, to) = (late, !backwards);
         }
     }
-    found.push([scripts[thread as usize].start.min(to), to, thread])?;
-    let (found, mut tapes) =
-        (Sorted::from_iter([found]), Vec::from_iter(scripts.iter().map(|_| (0, Tape::new(trace)))));
-    let mut rows = found.walk();
-    while let Some([from, to, thread]) = rows.take()? {
-        let (end, tape) = &mut tapes[thread as usize];
-        if from < to {
-            tape.push([from - std::mem::replace(end, to), to - from])?;
-        }
-    }
+    add([outlines[thread as usize].start, to, thread])?;
+    let mut tapes = Vec::from_iter(wanted.clone().map(|_| (0, Tape::new(trace))));
+    found.for_each_row(|[from, to, thread]| {
+        let (end, tape) = &mut tapes[thread as usize - wanted.start];
+        tape.push([from - std::mem::replace(end, to), to - from]);
+        tape.may_break().map(drop)
+    })?;
     Ok(tapes.into_iter().map(|(_, tape)| tape).collect())
 }
 
 /// Adds a thread's time on the path to `by_region`, and gives its sum.
 fn measure(script: &Script, stretches: &Tape, by_region: &mut [u64]) -> Result<u64> {
     let (mut calls, mut stretches) = (script.read(), stretches.play());
-    let (mut from, mut to, mut is_over, mut now, mut sum) = (0, 0, false, script.start, 0);
+    let (mut from, mut to, mut is_over, mut now, mut sum) = (0, 0, false, script.outline.start, 0);
     // Its spans must come in time order.
     let mut on_path = |start: u64, end: u64| -> Result<Option<u64>> {
         let mut covered = to.min(end).saturating_sub(from.max(start));
@@ -78,19 +85,23 @@ fn measure(script: &Script, stretches: &Tape, by_region: &mut [u64]) -> Result<u
     Ok(sum)
 }
 
+/// Every member of the crew must call it, with the scripts of its `own` threads and the handovers of its acts.
 pub fn critical_path(
     trace: &Trace,
     roles: &Roles<'_>,
-    scripts: &[Script],
-    handovers: Handovers,
+    outlines: &[Outline],
+    (own, scripts): (Range<usize>, &[Script]),
+    handovers: Vec<Handovers>,
 ) -> Result<Option<CriticalPath>> {
     let key = |&thread: &usize| {
         let is_rank = trace.threads[thread].task < trace.ranks;
-        (is_rank, !scripts[thread].is_worker, scripts[thread].end, Reverse(thread))
+        (is_rank, !outlines[thread].is_worker, outlines[thread].end, Reverse(thread))
     };
-    let Some(last) = (0..scripts.len()).max_by_key(key) else { return Ok(None) };
-    let stretches = stretches(trace, scripts, handovers, last)?;
-    let share = scripts.len().div_ceil(rayon::current_num_threads());
+    let Some(last) = (0..outlines.len()).max_by_key(key) else { return Ok(None) };
+    let handovers = Sorted::from_iter(handovers.into_iter().map(|handovers| handovers.0));
+    let handovers = Sorted::from_iter(trace.deal(|_| handovers.clone(), || Sorted::new(trace))?);
+    let stretches = stretches(trace, outlines, &handovers, last, own)?;
+    let share = scripts.len().div_ceil(rayon::current_num_threads()).max(1);
     let of_share = |(scripts, stretches): (&[Script], &[Tape])| {
         let mut by_region = vec![0; roles.regions()];
         let sums = scripts.iter().zip(stretches).map(|(script, own)| measure(script, own, &mut by_region));
@@ -98,6 +109,7 @@ pub fn critical_path(
     };
     let shares: Vec<_> =
         scripts.par_chunks(share).zip(stretches.par_chunks(share)).map(of_share).collect::<Result<_>>()?;
+    let shares = trace.crew.exchange(shares)?.concat();
 
     let mut by_rank = BTreeMap::<u32, u64>::new();
     for (thread, time) in trace.threads.iter().zip(shares.iter().flat_map(|(sums, _)| sums)) {

@@ -1,9 +1,13 @@
 //! Goes through the cues in time order, and finds who waited for whom.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use kymo_trace::messages::{self, Matcher, Message};
 use kymo_trace::sort::Sorted;
 use kymo_trace::{Result, Trace};
 
+use super::acts::Act;
 use super::cues::{Cue, Cues};
 use super::meetings::{Arrival, Meetings};
 use super::results::Kind;
@@ -15,11 +19,11 @@ use super::teams::Teams;
 /// No MPI makes a sender wait with a message of up to this size, unless it is asked to.
 const EAGER_BYTES: u64 = 256;
 
-/// The cues of messages, and how many messages are unmatched.
+/// The cues of the messages that this member's share has sent, and how many of all messages are unmatched.
 pub fn cues_of_messages(trace: &Trace, roles: &Roles<'_>, matchers: Vec<Matcher<'_>>) -> Result<(Cues, u64)> {
     // A probe waits before the receive is posted.
     let (mut cues, has_polls) = (Cues::new(trace), roles.has(|role| role == Role::Mpi(Class::Poll)));
-    let tally = messages::pair(trace, matchers, |message| {
+    let tally = messages::pair_share(trace, matchers, |message| {
         let Message {
             sender, receiver, logical_send: sent, logical_receive: posted, physical_receive: received, ..
         } = message;
@@ -34,11 +38,25 @@ pub fn cues_of_messages(trace: &Trace, roles: &Roles<'_>, matchers: Vec<Matcher<
     Ok((cues, tally.unmatched))
 }
 
-pub fn replay(trace: &Trace, cues: &Sorted<4, 2>, stage: &mut Stage<'_>) -> Result<()> {
+/// Does one act. It gives up as soon as it, or another that shares `is_in_vain`, is in doubt.
+pub fn replay(
+    trace: &Trace,
+    cues: &Sorted<4, 2>,
+    act: &Act,
+    stage: &mut Stage<'_>,
+    is_in_vain: &AtomicBool,
+) -> Result<()> {
     let (mut meetings, mut teams, mut rows) = (Meetings::new(trace), Teams::new(trace), cues.walk());
-    trace.progress.begin("finding waits", cues.rows());
+    let (mut end, mut counts) = (act.times.start, false);
     for step in 1u64.. {
-        let Some((time, thread, cue)) = rows.take()?.map(Cue::of_row) else { break };
+        let Some((time, thread, cue)) = rows.take_if(|row| row[0] < end)?.map(Cue::of_row) else {
+            if std::mem::replace(&mut counts, true) {
+                break;
+            }
+            stage.raise_curtain(trace);
+            end = act.times.end;
+            continue;
+        };
         match cue {
             Cue::Send { sender, received } => {
                 if stage.call_at(thread, time)?.is_some_and(|call| received <= call.exit || call.class == Class::Poll) {
@@ -62,6 +80,11 @@ pub fn replay(trace: &Trace, cues: &Sorted<4, 2>, stage: &mut Stage<'_>) -> Resu
         }
         if step.is_multiple_of(1 << 16) {
             trace.progress.advance(1 << 16);
+            if counts && stage.is_doubtful || is_in_vain.load(Relaxed) {
+                is_in_vain.store(true, Relaxed);
+                stage.is_doubtful = true;
+                break;
+            }
         }
     }
     Ok(())

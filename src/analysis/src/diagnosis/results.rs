@@ -1,13 +1,13 @@
 //! What a diagnosis says. Ranks and threads count from 0; outside a job, a rank is a process.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Stands for the time in which no region is open.
 pub const NO_REGION: &str = "(no region)";
 /// Stands for the time in which recording was paused.
 pub const PAUSED: &str = "(paused)";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     LateSender,

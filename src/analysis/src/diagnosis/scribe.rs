@@ -1,11 +1,10 @@
 //! Writes each thread's script, and the cues that its own events give, while the trace is read.
 
-use kymo_trace::crew::{Crew, Helper, Portable};
 use kymo_trace::{Collective, Consumer, Event, NameId, Result, Thread, Trace, What};
 
 use super::cues::{CLOSING, Cue, Cues};
 use super::roles::{Role, Roles};
-use super::script::{Call, Class, Script};
+use super::script::{Call, Class, Script, Scripts};
 
 /// Polls count as one wait while the work between them is less than their time over this.
 const POLLS_OVER_WORK: u64 = 8;
@@ -47,7 +46,8 @@ pub struct Pen {
     in_mpi: u32,
     /// A poll that has ended, and that further ones may prolong.
     polls: Option<Call>,
-    share: Option<Collective>,
+    /// Its part in the collectives of the open call. `MPI_Startall` may have several.
+    shares: Vec<Collective>,
     /// When it forked, and how many regions are open outside that.
     fork: Option<(u64, usize)>,
     team: Option<Team>,
@@ -79,7 +79,7 @@ impl Pen {
         for region in self.touched.drain(..) {
             let time = std::mem::take(&mut self.work[region as usize]);
             if prolonged.is_none() {
-                self.script.add_work(region, time)?;
+                self.script.add_work(region, time);
             }
         }
         self.since = call.exit;
@@ -111,10 +111,14 @@ impl<'a> Scribe<'a> {
         Self { trace, roles, cues: Cues::new(trace), scripts: Vec::new(), spare: Vec::new() }
     }
 
-    /// One for each thread, even if it has no event.
-    pub fn in_order(trace: &Trace, scripts: impl Iterator<Item = (usize, Script)>) -> Vec<Script> {
-        let mut all = Vec::from_iter(trace.threads.iter().map(|thread| Script::new(trace, thread.start)));
-        scripts.for_each(|(thread, script)| all[thread] = script);
+    /// One for each of these threads, even if it has no event.
+    pub fn in_order(
+        trace: &'a Trace,
+        threads: &[Thread],
+        scripts: impl Iterator<Item = (usize, Script)>,
+    ) -> Scripts<'a> {
+        let mut all = Scripts::new(trace, threads.iter().map(|thread| Script::new(trace, thread.start)));
+        scripts.for_each(|(thread, script)| all.list[thread - threads[0].index] = script);
         all
     }
 
@@ -160,14 +164,18 @@ impl<'a> Scribe<'a> {
                 self.cue(pen, forked, Cue::Fork { team })
             };
         }
-        if !pen.script.is_worker && pen.script.end == pen.script.start && pen.polls.is_none() && pen.open.is_empty() {
+        if !pen.script.outline.is_worker
+            && pen.script.outline.end == pen.script.outline.start
+            && pen.polls.is_none()
+            && pen.open.is_empty()
+        {
             // Its core has been idle since the process began.
             pen.touched.drain(..).for_each(|region| pen.work[region as usize] = 0);
-            pen.script.start = self.trace.processes[pen.thread.process].start.min(now);
-            pen.since = pen.script.start;
+            pen.script.outline.start = self.trace.processes[pen.thread.process].start.min(now);
+            pen.since = pen.script.outline.start;
             pen.begin_call(team, Class::Idle);
         }
-        pen.script.is_worker = true;
+        pen.script.outline.is_worker = true;
         self.reach_closing_barrier(pen, now)?;
         self.cue(pen, now, Cue::Start { team })
     }
@@ -188,7 +196,7 @@ impl<'a> Scribe<'a> {
         pen.open.pop();
         match self.roles.list[name as usize].0 {
             Role::Work => pen.charge(now),
-            Role::Mpi(_) if pen.share.is_none() => _ = pen.end_call(now)?,
+            Role::Mpi(_) if pen.shares.is_empty() => _ = pen.end_call(now)?,
             role => self.end_meeting(pen, role, now)?,
         }
         let (outer, region) = match pen.open.last() {
@@ -209,15 +217,15 @@ impl<'a> Scribe<'a> {
         let depth = pen.open.len();
         match role {
             Role::Mpi(_) | Role::Immediate | Role::Edge(_) => {
-                let (entry, share) = (pen.end_call(now)?, pen.share.take());
-                let series = if let Role::Edge(series) = role {
-                    Some(series)
-                } else {
-                    share.and_then(|share| share.communicator)
-                };
-                let (is_root, is_immediate) = (share.is_some_and(|share| share.is_root), role == Role::Immediate);
-                series.map_or(Ok(()), |series| {
-                    self.cue(pen, entry, Cue::Arrive { series, is_root, is_immediate, exit: now })
+                let (entry, is_immediate) = (pen.end_call(now)?, role == Role::Immediate);
+                let edge = if let Role::Edge(series) = role { Some((series, false)) } else { None };
+                let shares = pen.shares.drain(..).filter_map(|share| Some((share.communicator?, share.is_root)));
+                shares.filter(|_| edge.is_none()).chain(edge).try_for_each(|(series, is_root)| {
+                    Cue::Arrive { series, is_root, is_immediate, exit: now }.add_to(
+                        &mut self.cues,
+                        entry,
+                        pen.thread.index,
+                    )
                 })
             }
             Role::Barrier => {
@@ -251,7 +259,7 @@ impl Consumer for Scribe<'_> {
     fn enter(&mut self, thread: &Thread) -> Result<Pen> {
         let mut work = std::mem::take(&mut self.spare);
         work.resize(self.roles.regions(), 0);
-        let (open, touched, call, polls, share, fork, team, closing) = Default::default();
+        let (open, touched, call, polls, shares, fork, team, closing) = Default::default();
         Ok(Pen {
             thread: *thread,
             script: Script::new(self.trace, thread.start),
@@ -264,7 +272,7 @@ impl Consumer for Scribe<'_> {
             call,
             in_mpi: 0,
             polls,
-            share,
+            shares,
             fork,
             team,
             closing,
@@ -277,7 +285,7 @@ impl Consumer for Scribe<'_> {
             match event.what {
                 What::Begin(name) | What::Complete { name, .. } => self.begin(pen, name, now)?,
                 What::End(name, _) => self.end(pen, name, now)?,
-                What::Collective(share) => pen.share = Some(share),
+                What::Collective(share) => pen.shares.push(share),
                 What::Pause | What::Resume => {
                     pen.is_paused = event.what == What::Pause;
                     if pen.open.is_empty() && pen.call.is_none() {
@@ -301,20 +309,5 @@ impl Consumer for Scribe<'_> {
         self.spare = pen.work;
         self.scripts.push((pen.thread.index, pen.script));
         Ok(())
-    }
-}
-
-impl Portable for Scribe<'_> {
-    fn send(self, crew: &Crew) -> Result<()> {
-        crew.send(&Vec::from_iter(self.scripts.iter().map(|(thread, _)| thread)));
-        self.scripts.into_iter().try_for_each(|(_, script)| script.send(crew))?;
-        self.cues.send(crew)
-    }
-
-    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
-        for thread in from.receive::<Vec<usize>>()? {
-            self.scripts.push_mut((thread, Script::new(self.trace, 0))).1.receive(from)?;
-        }
-        self.cues.receive(from)
     }
 }

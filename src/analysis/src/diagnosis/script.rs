@@ -1,8 +1,11 @@
 //! All that the replay needs of a thread: its calls, and between two of them its time by region.
 
-use kymo_trace::crew::{Crew, Helper, Portable};
+use std::ops::Range;
+
+use kymo_trace::crew::{Parcel, Portable};
 use kymo_trace::tape::{Player, Tape};
 use kymo_trace::{NameId, Result, Trace};
+use serde::{Deserialize, Serialize};
 
 /// A call is whatever a thread may wait in, or be waited for at.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,7 +34,9 @@ pub struct Call {
     pub exit: u64,
 }
 
-pub struct Script {
+/// What every member of a crew knows of a script.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Outline {
     pub start: u64,
     /// Where its last call ends.
     pub end: u64,
@@ -39,42 +44,81 @@ pub struct Script {
     /// The time in all calls, and in those that start and end MPI.
     pub call_time: u64,
     pub edge_time: u64,
+}
+
+pub struct Script {
+    pub outline: Outline,
+    /// The time at which each block of the tape ends, which is with a call.
+    breaks: Vec<u64>,
     tape: Tape,
 }
 
 impl Script {
     pub fn new(trace: &Trace, start: u64) -> Self {
-        Self { start, end: start, is_worker: false, call_time: 0, edge_time: 0, tape: Tape::new(trace) }
+        Self {
+            outline: Outline { start, end: start, ..Outline::default() },
+            breaks: Vec::new(),
+            tape: Tape::new(trace),
+        }
     }
 
     #[inline(always)]
-    pub fn add_work(&mut self, region: NameId, time: u64) -> Result<()> {
-        self.tape.push([u64::from(region) << 3 | WORK, time])
+    pub fn add_work(&mut self, region: NameId, time: u64) {
+        self.tape.push([u64::from(region) << 3 | WORK, time]);
     }
 
     /// The work since the last call must have been added.
     #[inline(always)]
     pub fn add_call(&mut self, Call { name, class, entry, exit }: Call) -> Result<()> {
-        self.end = exit;
-        self.call_time += exit - entry;
-        self.edge_time += if class == Class::Edge { exit - entry } else { 0 };
-        self.tape.push([u64::from(name) << 3 | class as u64, exit - entry])
+        self.outline.end = exit;
+        self.outline.call_time += exit - entry;
+        self.outline.edge_time += if class == Class::Edge { exit - entry } else { 0 };
+        self.tape.push([u64::from(name) << 3 | class as u64, exit - entry]);
+        if self.tape.may_break()? {
+            self.breaks.push(exit);
+        }
+        Ok(())
+    }
+
+    /// Enough for a replay of these times: the first call that ends no earlier than each, and what comes before it.
+    pub fn around(&self, times: &Range<u64>) -> Self {
+        let [first, last] = [times.start, times.end].map(|time| self.breaks.partition_point(|&end| end < time));
+        let start = first.checked_sub(1).map_or(self.outline.start, |block| self.breaks[block]);
+        let breaks = self.breaks[first..self.breaks.len().min(last + 1)].into();
+        Self { outline: Outline { start, ..self.outline }, breaks, tape: self.tape.part(first..=last) }
     }
 
     pub fn read(&self) -> Reader<'_> {
-        Reader { player: self.tape.play(), time: self.start, work: Vec::new() }
+        Reader { player: self.tape.play(), time: self.outline.start, work: Vec::new() }
     }
 }
 
-impl Portable for Script {
-    fn send(self, crew: &Crew) -> Result<()> {
-        crew.send(&(self.start, self.end, self.is_worker, self.call_time, self.edge_time));
-        self.tape.send(crew)
+/// Those of consecutive threads.
+pub struct Scripts<'a> {
+    trace: &'a Trace,
+    pub list: Vec<Script>,
+}
+
+impl<'a> Scripts<'a> {
+    pub fn new(trace: &'a Trace, list: impl IntoIterator<Item = Script>) -> Self {
+        Self { trace, list: list.into_iter().collect() }
     }
 
-    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
-        (self.start, self.end, self.is_worker, self.call_time, self.edge_time) = from.receive()?;
-        self.tape.receive(from)
+    pub fn around(&self, times: &Range<u64>) -> Self {
+        Self::new(self.trace, self.list.iter().map(|script| script.around(times)))
+    }
+}
+
+impl Portable for Scripts<'_> {
+    fn pack(self, parcel: &mut Parcel<'_>) {
+        parcel.put(&Vec::from_iter(self.list.iter().map(|script| (&script.outline, &script.breaks))));
+        self.list.into_iter().for_each(|script| script.tape.pack(parcel));
+    }
+
+    fn unpack(&mut self, parcel: &mut Parcel<'_>) -> Result<()> {
+        parcel.take::<Vec<_>>()?.into_iter().try_for_each(|(outline, breaks)| {
+            self.list.push_mut(Script { outline, breaks, tape: Tape::new(self.trace) }).tape.unpack(parcel)
+        })
     }
 }
 

@@ -27,7 +27,7 @@ pub struct ThreadTimes {
     /// When `MPI_Init` returned.
     #[serde(skip)]
     pub initialised: u64,
-    /// Whether it ever was in MPI, or in any state that is neither useful nor before its start.
+    /// Whether it ever was in MPI, or in a state other than useful, not created, I/O or paused.
     #[serde(skip)]
     pub has_waited: bool,
     /// Whether it is a library's helper or a device's queue, and so none of the program's threads.

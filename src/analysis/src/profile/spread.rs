@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use kymo_format::totals::chains::Chain;
-use kymo_trace::crew::{Crew, Helper, Portable};
+use kymo_trace::crew::{Parcel, Portable};
 use kymo_trace::{NameId, Process, Result, Trace};
 use serde::{Deserialize, Serialize};
 
@@ -115,13 +115,12 @@ impl<'a> Spreads<'a> {
 }
 
 impl Portable for Spreads<'_> {
-    fn send(mut self, crew: &Crew) -> Result<()> {
+    fn pack(mut self, parcel: &mut Parcel<'_>) {
         self.end_task();
-        crew.send(&self.by_name);
-        Ok(())
+        parcel.put(&self.by_name);
     }
 
-    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
-        from.receive().map(|by_name| self.by_name = by_name)
+    fn unpack(&mut self, parcel: &mut Parcel<'_>) -> Result<()> {
+        parcel.take().map(|by_name| self.by_name = by_name)
     }
 }

@@ -2,7 +2,7 @@
 
 use kymo_format::totals::chains::Stack;
 use kymo_format::totals::{Ledger, NO_RANK, ThreadSums};
-use kymo_trace::crew::{Crew, Helper, Portable, Spool};
+use kymo_trace::crew::{Parcel, Portable, Spool};
 use kymo_trace::{Closing, Consumer, Event, Process, Result, Thread, Trace, Transfer, What};
 
 use super::counters::Levels;
@@ -89,14 +89,14 @@ impl<S: Sink> Consumer for Summer<'_, S> {
 }
 
 impl<S: Portable> Portable for Summer<'_, S> {
-    fn send(self, crew: &Crew) -> Result<()> {
-        crew.send(&(self.burden, self.levels));
-        self.sink.send(crew)
+    fn pack(self, parcel: &mut Parcel<'_>) {
+        parcel.put(&(self.burden, self.levels));
+        self.sink.pack(parcel);
     }
 
-    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
-        (self.burden, self.levels) = from.receive()?;
-        self.sink.receive(from)
+    fn unpack(&mut self, parcel: &mut Parcel<'_>) -> Result<()> {
+        (self.burden, self.levels) = parcel.take()?;
+        self.sink.unpack(parcel)
     }
 }
 
@@ -132,15 +132,16 @@ pub fn help_sum_threads(trace: &Trace) -> Result<()> {
     Ok(())
 }
 
-/// The same on all cores, with a sink for each, in one reading with other consumers.
-pub(super) fn sum_beside<S: Sink + Portable + Send, C: Consumer + Portable + Send>(
+/// The same on all cores, with a sink for each, in one reading with other consumers, which stay with their member.
+pub(super) fn sum_beside<S: Sink + Portable + Send, C: Consumer + Send>(
     trace: &Trace,
     longest: u32,
     new_sink: impl Fn() -> S + Sync,
     new_companion: impl Fn() -> C + Sync,
 ) -> Result<(Vec<S>, Burden, Levels, Vec<C>)> {
-    let consumers = trace.read_together(|| (Summer::new(trace, longest, new_sink()), new_companion()))?;
-    let (summers, companions): (Vec<_>, _) = consumers.into_iter().unzip();
+    let new_summer = || Summer::new(trace, longest, new_sink());
+    let (summers, companions) = trace.read_share_in_parallel(|| (new_summer(), new_companion()))?.into_iter().unzip();
+    let summers = trace.gather(summers, new_summer)?;
     let burden = summers.iter().map(|summer| summer.burden).fold(Burden::default(), Burden::heavier);
     let levels = summers.iter().fold(Levels::default(), |all, summer| all.merge(&summer.levels));
     let mut last = new_sink();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use kymo_format::totals::Traffic;
-use kymo_trace::crew::{Crew, Helper, Portable};
+use kymo_trace::crew::{Parcel, Portable};
 use kymo_trace::messages::{self, Matcher, Tally};
 use kymo_trace::{Closing, Consumer, Event, NameId, Peer, Result, Thread, Trace, What};
 
@@ -31,8 +31,8 @@ impl<'a> Findings<'a> {
         let checker = || Checker { trace, left_out, findings: Findings::default(), interrupted: Vec::new() };
         let (profile, consumers) = Profile::beside(trace, 0, || (checker(), Matcher::new(trace)))?;
         let (checkers, matchers): (Vec<_>, Vec<_>) = consumers.into_iter().unzip();
-        let mut all = Self { messages: messages::pair(trace, matchers, |_| Ok(()))?, ..Self::default() };
-        for Checker { findings, interrupted, .. } in checkers {
+        let mut all = Self { messages: messages::pair_share(trace, matchers, |_| Ok(()))?, ..Self::default() };
+        for Checker { findings, interrupted, .. } in trace.gather(checkers, checker)? {
             all.merge(findings);
             for (thread, regions) in interrupted {
                 let (Thread { process, number, .. }, name) =
@@ -44,7 +44,6 @@ impl<'a> Findings<'a> {
         if is_profile_only(trace) {
             all.add_totals(trace, left_out);
         }
-        all.messages.unmatched = all.messages.unmatched.saturating_sub(all.with_left_out_ranks);
         all.open_regions.extend(OpenRegions::in_totals(trace));
         all.open_regions.sort_by_key(|open| (open.process, open.thread));
         Ok((all, profile))
@@ -85,9 +84,9 @@ impl<'a> Findings<'a> {
             let half_paused = lone.min(if sent > received { received_paused } else { sent_paused });
             grow(&mut self.messages.matched, sent.min(received));
             grow(&mut self.messages.half_paused, half_paused);
-            grow(&mut self.messages.unmatched, lone - half_paused);
-            if ranks.iter().any(|rank| left_out.binary_search(rank).is_ok()) {
-                grow(&mut self.with_left_out_ranks, lone);
+            match ranks.iter().any(|rank| left_out.binary_search(rank).is_ok()) {
+                true => grow(&mut self.with_left_out_ranks, lone),
+                false => grow(&mut self.messages.unmatched, lone - half_paused),
             }
         }
     }
@@ -151,23 +150,22 @@ impl Consumer for Checker<'_, '_> {
     }
 
     fn leave(&mut self, Watch { thread, interrupted, .. }: Watch) -> Result<()> {
-        self.interrupted.push((thread.index, interrupted));
+        self.interrupted.extend((!interrupted.is_empty()).then_some((thread.index, interrupted)));
         Ok(())
     }
 }
 
 impl Portable for Checker<'_, '_> {
-    fn send(self, crew: &Crew) -> Result<()> {
+    fn pack(self, parcel: &mut Parcel<'_>) {
         let Findings { stalled_ns, bad_names, with_left_out_ranks, unpaired, .. } = self.findings;
         let unpaired = unpaired.iter().map(|(name, own)| (name, own.ends_without_begin, own.begins_without_end));
-        crew.send(&(stalled_ns, bad_names, with_left_out_ranks, Vec::from_iter(unpaired), self.interrupted));
-        Ok(())
+        parcel.put(&(stalled_ns, bad_names, with_left_out_ranks, Vec::from_iter(unpaired), self.interrupted));
     }
 
-    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
+    fn unpack(&mut self, parcel: &mut Parcel<'_>) -> Result<()> {
         let own = &mut self.findings;
         let unpaired: Vec<_>;
-        (own.stalled_ns, own.bad_names, own.with_left_out_ranks, unpaired, self.interrupted) = from.receive()?;
+        (own.stalled_ns, own.bad_names, own.with_left_out_ranks, unpaired, self.interrupted) = parcel.take()?;
         unpaired.into_iter().for_each(|(name, ends, begins)| own.add_unpaired(name, ends, begins));
         Ok(())
     }

@@ -32,6 +32,15 @@ pub struct Arguments {
     event: EventChoice,
 }
 
+impl Arguments {
+    /// Exits on wrong usage. No measurement names `folded`.
+    pub fn check(&self) {
+        if self.event.event.is_some() && !matches!(self.to, Some(Format::Folded)) {
+            clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, "--event is only for --to folded\n").exit();
+        }
+    }
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
     /// Tables for h5py and pandas
@@ -83,9 +92,6 @@ fn measured_format(trace: &Trace, path: &Path) -> Result<Format, Error> {
 pub fn serve(arguments: &Arguments, trace: Trace, path: &Path, bar: &Bar) -> Result<(), Failure> {
     let Arguments { to, output, detail, event } = arguments;
     let format = to.map_or_else(|| measured_format(&trace, path), Ok)?;
-    if event.event.is_some() && !matches!(format, Format::Folded) {
-        clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, "--event is only for --to folded\n").exit();
-    }
     if trace.has_only_samples() && matches!(format, Format::Prv) {
         say("Paraver's records get each sample's time and function, but not its stack, event or weight");
     }

@@ -53,6 +53,16 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    /// Exits on wrong usage.
+    pub fn check(&self) {
+        self.limits.check();
+        let tables = [self.call_paths || self.detail.callpath > Some(1), self.call_sites, self.detail.comm_matrix];
+        if self.csv && tables.into_iter().filter(|&is_wanted| is_wanted).count() > 1 {
+            let cause = "CSV holds one table: give only one of --call-paths, --call-sites and --comm-matrix\n";
+            clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, cause).exit();
+        }
+    }
+
     /// The part of the trace that the flags ask for. Ranks keep their numbers, and times start at 0.
     pub fn narrow(&self, trace: Trace) -> Result<Trace, Error> {
         if !self.limits.are_given() && self.ranks.is_none() {
@@ -133,10 +143,6 @@ pub fn serve(arguments: &Arguments, trace: Trace, path: &Path, out: &mut Vec<u8>
     ];
     let is_wanted = |(section, by_flag, by_measurement)| (by_flag || by_measurement && !csv).then_some(section);
     let sections: Vec<_> = wishes.into_iter().filter_map(is_wanted).collect();
-    if csv && sections.len() > 1 {
-        let cause = "CSV holds one table: give only one of --call-paths, --call-sites and --comm-matrix\n";
-        clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, cause).exit();
-    }
     let has_only_samples = trace.has_only_samples();
     if has_only_samples && wishes.iter().any(|(_, by_flag, _)| *by_flag) {
         let cause = "it has only samples, and no regions or messages; `kymo convert --to folded` gives its stacks";

@@ -16,7 +16,6 @@ use self::tree::{ROOT, Tree};
 use crate::draft::Drafts;
 use crate::labels;
 use crate::output::BLOCK_BYTES;
-use crate::sorting::for_each_row;
 use crate::tau::for_each_thread;
 
 struct Metric {
@@ -96,7 +95,7 @@ pub fn write(trace: &Trace, path: &Path, longest: u32) -> Result<()> {
     let rows = places(walk.iter().map(|&(node, _)| node), walk.len());
     let columns = places(system.values().flat_map(IndexMap::values).flatten().map(|own| own.serial), locations);
     let mut ordered = Cells::new(trace);
-    for_each_row(cells, |[node, serial, calls, ns]| {
+    cells.for_each_row(|[node, serial, calls, ns]| {
         ordered.push([rows[node as usize], columns[serial as usize], calls, ns])
     })?;
     let ordered = Sorted::from_iter([ordered]);

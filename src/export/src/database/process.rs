@@ -213,7 +213,11 @@ impl<'a> Database<'a> {
         match found.filter(|_| self.process.task < self.trace.ranks) {
             Some(name) => _ = self.name(name as NameId),
             None if self.process.task < self.trace.ranks && self.process.ending == Ending::Clean => {
-                self.define(&kymo_trace::Name { text: wanted[0].into(), category: "mpi".into(), ..Default::default() });
+                self.define(&kymo_trace::Name {
+                    text: wanted[0].into(),
+                    category: kymo_format::category::MPI.into(),
+                    ..Default::default()
+                });
             }
             None => {}
         }

@@ -1,6 +1,6 @@
 //! The POP table of the page's runs.
 
-use kymo_analysis::caveats::require_timeline;
+use kymo_analysis::caveats::{of_replay, require_timeline};
 use kymo_analysis::pop::Run;
 use kymo_analysis::pop::metrics::{Concern, Metric, Model, metrics};
 use kymo_analysis::replay::Network;
@@ -23,7 +23,8 @@ impl Series {
         let name = if has_company { format!("{}: ", trace.path.display()) } else { "Note: ".into() };
         match has_timeline.and_then(|()| Run::of(&*trace.whole_records()?, false, &Network::ideal())) {
             Ok(run) => {
-                self.remarks.extend(run.remarks.iter().map(|remark| format!("{name}{remark}.")));
+                self.remarks
+                    .extend(run.remarks.iter().chain(&of_replay(trace)).map(|remark| format!("{name}{remark}.")));
                 self.runs.push(run);
             }
             Err(cause) => self.remarks.push(format!("No efficiencies for {cause}.")),

@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 use kymo_trace::Trace;
+use kymo_trace::sort::halves;
 
 use super::communicators::Communicators;
 use super::events::{CALLS, INSTANT, Written};
@@ -9,7 +10,6 @@ use super::library::{DOUBLE, Definitions, Result, UNDEFINED};
 use super::location;
 use crate::labels;
 use crate::roles::{MPI, classify};
-use crate::sorting::halves;
 
 const PROCESS: u8 = 1;
 const CPU_THREAD: u8 = 1;
@@ -19,7 +19,7 @@ const GROUP_OF_RANKS: u8 = 5;
 const STRING_PARAMETER: u8 = 0;
 const UNSIGNED_PARAMETER: u8 = 2;
 const OTHER_METRIC: u8 = 0;
-const ACCUMULATED_FROM_START: u8 = 0;
+const ACCUMULATED_SINCE_LAST: u8 = 0x20;
 const ABSOLUTE_AT_POINT: u8 = 0x11;
 const DECIMAL: u8 = 1;
 const ASYNCHRONOUS: u8 = 2;
@@ -82,7 +82,7 @@ impl Writer<'_, '_> {
         }
         for (id, name) in (0..).zip(written.counters.iter().map(|&name| &names[name as usize])) {
             let text = self.string(&name.text)?;
-            let mode = if name.is_metric() { ACCUMULATED_FROM_START } else { ABSOLUTE_AT_POINT };
+            let mode = if name.is_metric() { ACCUMULATED_SINCE_LAST } else { ABSOLUTE_AT_POINT };
             self.out.metric_member(id, text, empty, OTHER_METRIC, mode, DOUBLE, DECIMAL, 0, empty)?;
             self.out.metric_class(id, ASYNCHRONOUS, RECORDED_BY_CPU)?;
         }

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use indexmap::IndexSet;
 use kymo_analysis::call_paths::namesakes;
 use kymo_trace::arguments::label;
-use kymo_trace::sort::{Sorted, Sorter, Walk};
+use kymo_trace::sort::{Sorted, Sorter, Walk, halves};
 use kymo_trace::{At, Collective, Consumer, Event, NameId, Phase, Result, Thread, Trace, What};
 
 use super::library::{Archive, Events, UNDEFINED};
@@ -15,7 +15,6 @@ use super::location;
 use super::traffic::{POST, RECEIVE, SEND, Traffic};
 use crate::labels;
 use crate::roles::Operation;
-use crate::sorting::halves;
 
 /// The parameters: how many calls a region stands for, and the name of an instant.
 pub const CALLS: u32 = 0;
@@ -98,8 +97,11 @@ struct Location<'a> {
     roots: Walk<'a, 3, 2>,
     /// The messages whose receive was posted by an earlier call than the one that will finish it.
     requests: HashSet<u64>,
-    /// The region that began last, and when.
-    begun: (NameId, u64),
+    /// The open regions with their starts, and when one last began.
+    open: Vec<(NameId, u64)>,
+    begun: u64,
+    /// Whether one has ended since then.
+    has_ended_one: bool,
     collectives: u64,
     /// That of the open call, with its root.
     collective: Option<(Operation, Collective, u32)>,
@@ -113,7 +115,7 @@ impl Location<'_> {
     }
 
     fn write_steps(&mut self, now: u64, ends: bool, path: &Path) -> Result<()> {
-        let is_instantaneous = self.begun.1 == now;
+        let is_instantaneous = self.begun == now;
         let is_due =
             |step: &[u64; 7]| step[1] < now || ends && step[1] == now && (step[2] == RECEIVE || is_instantaneous);
         while let Some([_, time, step, message, route, tag, bytes]) = self.steps.take_if(is_due)? {
@@ -165,12 +167,14 @@ impl Writer<'_> {
             What::Collective(share) => {
                 at.collectives += 1;
                 let root = at.roots.take_if(|row| row[1] == at.collectives)?.map_or(UNDEFINED, |row| row[2] as u32);
-                let operation = Operation::of(&names[at.begun.0 as usize]).filter(|_| share.communicator.is_some());
+                let Some(&(call, entry)) = at.open.last() else { return Ok(()) };
+                let operation = Operation::of(&names[call as usize]).filter(|_| share.communicator.is_some());
                 match operation.filter(|_| at.collective.is_none()) {
                     Some(operation) => at.collective = Some((operation, share, root)),
                     None => return Ok(()),
                 }
-                at.out.begin_collective(at.begun.1)
+                // Times must not fall, and a region inside the call has been written already.
+                at.out.begin_collective(if at.has_ended_one { time } else { entry })
             }
             What::Counter(name, value) => at.out.metric(time, self.written.counters.insert_full(name).0 as u32, value),
             // The locations have their names already.
@@ -204,7 +208,9 @@ impl<'a> Consumer for Writer<'a> {
             steps: self.traffic.steps[thread.index].walk(),
             roots: self.traffic.roots[thread.index].walk(),
             requests: HashSet::default(),
-            begun: (0, 0),
+            open: Vec::new(),
+            begun: 0,
+            has_ended_one: false,
             collectives: 0,
             collective: None,
         })
@@ -215,11 +221,13 @@ impl<'a> Consumer for Writer<'a> {
         events.iter().try_for_each(|event| match event.what {
             What::Begin(name) | What::Complete { name, .. } => {
                 at.catch_up(event.time, false, path)?;
-                at.begun = (name, event.time);
+                at.open.push((name, event.time));
+                (at.begun, at.has_ended_one) = (event.time, false);
                 at.out.enter(event.time, self.region(name)).at(path)
             }
             What::End(name, _) => {
                 at.catch_up(event.time, true, path)?;
+                at.has_ended_one = at.open.pop().is_some();
                 if let Some((operation, Collective { communicator, sent, received, .. }, root)) = at.collective.take() {
                     let communicator = communicator.unwrap_or(UNDEFINED);
                     at.out.end_collective(event.time, operation.0, communicator, root, sent, received).at(path)?;

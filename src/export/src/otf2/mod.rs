@@ -9,6 +9,7 @@ mod traffic;
 
 use std::path::Path;
 
+use kymo_trace::sort::join;
 use kymo_trace::{At, Error, Result, Trace, has_extension};
 
 use self::communicators::Communicators;
@@ -16,7 +17,6 @@ pub use self::library::find_library;
 use self::library::{Archive, CHUNK_BYTES};
 use self::traffic::Traffic;
 use crate::draft::Drafts;
-use crate::sorting::join;
 
 /// As Score-P numbers them. The lanes of overlapping regions follow their process's threads.
 fn location(task: u32, number: u32) -> u64 {

@@ -1,13 +1,12 @@
 //! What a thread's own events don't tell: which of its messages have a partner, and the roots of its collectives.
 
 use kymo_trace::messages::{self, Matcher, Message};
-use kymo_trace::sort::{Sorted, Sorter};
+use kymo_trace::sort::{Sorted, Sorter, halves, join};
 use kymo_trace::{Consumer, Event, Result, Thread, Trace, What};
 
 use super::communicators::Communicators;
 use super::library::UNDEFINED;
 use crate::roles::Operation;
-use crate::sorting::{by_thread, for_each_row, halves, join};
 
 /// The steps of a message. At equal times, the receive of a call that ends comes before the others.
 pub const RECEIVE: u64 = 0;
@@ -50,7 +49,8 @@ impl Traffic {
             }
             steps.push([receiver, arrived, RECEIVE, number, join([from, communicator]), tag, bytes])
         })?;
-        Ok(Self { steps: by_thread(trace, steps)?, roots: by_thread(trace, roots(trace, calls, communicators)?)? })
+        let (steps, roots) = (Sorted::from_iter([steps]), Sorted::from_iter([roots(trace, calls, communicators)?]));
+        Ok(Self { steps: steps.split(trace.threads.len())?, roots: roots.split(trace.threads.len())? })
     }
 }
 
@@ -63,7 +63,7 @@ fn roots(trace: &Trace, calls: Vec<Sorter<6, 3>>, communicators: &Communicators)
         meetings.push([series, turn, 1 - is_root, task, thread, number])?;
     }
     let (mut roots, mut known) = (Sorter::new(trace), None);
-    for_each_row(meetings, |[series, turn, is_other, task, thread, number]| {
+    meetings.for_each_row(|[series, turn, is_other, task, thread, number]| {
         let [communicator, _] = halves(series);
         let Some((side, rank)) = communicators.place(communicator, task as u32) else { return Ok(()) };
         if is_other == 0 {
@@ -92,7 +92,8 @@ struct Rooted<'a> {
 
 struct Calls {
     thread: Thread,
-    open: Option<Operation>,
+    /// By open region.
+    open: Vec<Option<Operation>>,
     collectives: u64,
 }
 
@@ -101,7 +102,7 @@ impl Consumer for Rooted<'_> {
     const WANTS_MESSAGES: bool = false;
 
     fn enter(&mut self, thread: &Thread) -> Result<Calls> {
-        Ok(Calls { thread: *thread, open: None, collectives: 0 })
+        Ok(Calls { thread: *thread, open: Vec::new(), collectives: 0 })
     }
 
     fn batch(&mut self, calls: &mut Calls, events: &[Event]) -> Result<()> {
@@ -109,10 +110,13 @@ impl Consumer for Rooted<'_> {
         let trusted_until = self.trace.processes[process].sees_all_until();
         for event in events {
             match event.what {
-                What::Begin(name) => calls.open = self.operations[name as usize],
+                What::Begin(name) | What::Complete { name, .. } => calls.open.push(self.operations[name as usize]),
+                What::End(..) => _ = calls.open.pop(),
                 What::Collective(share) => {
                     calls.collectives += 1;
-                    if let Some(operation) = calls.open.filter(|open| open.has_root() && event.time < trusted_until)
+                    if let Some(Some(operation)) = calls.open.last()
+                        && operation.has_root()
+                        && event.time < trusted_until
                         && let Some(communicator) = share.communicator
                     {
                         let (series, is_root) = (join([communicator, operation.0.into()]), share.is_root.into());

@@ -16,8 +16,8 @@ use self::packets::{Label, Packets, Track, Type};
 use self::wire::Fields;
 use self::wire::field::{event, legacy};
 use crate::draft::Drafts;
-use crate::dump::amounts;
 use crate::labels;
+use crate::labels::amounts;
 use crate::output::Output;
 
 /// Their labels follow those of the trace's names.

@@ -29,7 +29,7 @@ pub fn rows_before_share(trace: &Trace, layout: &Layout) -> Result<Counts> {
     let (mut nowhere, mut before) = (Nowhere, Counts::default());
     if trace.crew.size() > 1 {
         let store = RefCell::new(&mut nowhere);
-        let mut counter = Filler::<_, true> { deferred: None, ..Filler::new(trace, layout, &store) };
+        let mut counter = Filler::<_, false>::new(trace, layout, &store);
         trace.read_share(&mut counter)?;
         let shares = trace.crew.exchange(counter.rows)?;
         shares.into_iter().take(trace.crew.rank()).for_each(|rows| add_up(&mut before, rows));
@@ -37,7 +37,7 @@ pub fn rows_before_share(trace: &Trace, layout: &Layout) -> Result<Counts> {
     Ok(before)
 }
 
-/// Adds the rows of regions, and with `ALL` those of instants, counters and arguments.
+/// Adds the rows of regions, instants and counters. Without `ALL` there are no arguments, and a `.prv` has only regions.
 pub struct Filler<'a, 'b, S, const ALL: bool> {
     layout: &'a Layout,
     store: &'a RefCell<&'b mut S>,

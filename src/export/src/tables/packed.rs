@@ -95,10 +95,7 @@ impl<D: Destination> Store for Packer<D> {
     }
 
     fn join_crew(&mut self, crew: &Crew) -> Result<()> {
-        if crew.size() > 1 {
-            self.append_all()?;
-        }
-        self.destination.join_crew(crew)
+        self.append_all().and_then(|()| self.destination.join_crew(crew))
     }
 
     #[inline(always)]

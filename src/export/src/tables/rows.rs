@@ -4,33 +4,35 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use kymo_trace::messages::{Chronology, Matcher, Message};
+use kymo_trace::messages::{Chronology, Matcher, Message, pair_share};
 use kymo_trace::paraver::{
-    Coding, Deriver, Entries, Labels, Layout, Object, Place, Records, Sink, State, States, Usage,
+    Coding, Communication, Deriver, Entries, Labels, Layout, Object, Place, Records, Sink, State, States, Usage,
 };
-use kymo_trace::sort::Sorter;
+use kymo_trace::sort::{Sorter, halves, join};
 use kymo_trace::{Consumer, Event, Result, Thread, Trace};
 
 use super::events::Filler;
 use super::schema::Cell::{Int32, Int64};
 use super::schema::{Store, Table, large, small};
 use super::{catalogue, samples};
-use crate::sorting::{for_each_row, halves, join};
 
-pub fn fill(trace: &Trace, layout: &Layout, store: &mut impl Store) -> Result<()> {
+pub fn fill<S: Store>(trace: &Trace, layout: &Layout, store: &mut S) -> Result<()> {
     let store = RefCell::new(store);
     let labels = match trace.paraver() {
         Some(records) => {
             // Its instants, counters and arguments are all rows of `event`, and are not repeated.
             let both = (Copier { records, store: &store }, Filler::<_, false>::new(trace, layout, &store));
             trace.read(&mut (Turner(&store), both))?;
-            add_messages(trace, *store.borrow_mut(), records.messages(), |thread| records.objects[thread])?;
+            let add = |sent| add_message(trace, *store.borrow_mut(), |thread| records.objects[thread], sent);
+            let mut by_sender = BySender(Sorter::new(trace));
+            records.messages().try_for_each(|sent| if S::SPLITS { by_sender.add(sent?) } else { add(sent?) })?;
+            by_sender.write(add)?;
             records.labels.clone()
         }
         None => derive(trace, layout, &store)?,
     };
     if trace.crew.is_helper() {
-        return Ok(());
+        return trace.read_samples(|_| Ok(()));
     }
     samples::fill(trace, layout, *store.borrow_mut())?;
     catalogue::fill(trace, layout, &labels, store.into_inner())
@@ -63,7 +65,10 @@ fn add_event(store: &mut impl Store, (own, cpu): Owner, time: u64, (kind, value)
 }
 
 #[rustfmt::skip]
-fn add_message(store: &mut impl Store, [(from, from_cpu), (to, to_cpu)]: [Owner; 2], message: Message) -> Result<()> {
+fn add_message(trace: &Trace, store: &mut impl Store, object: impl Fn(usize) -> Object, sent: Communication) -> Result<()> {
+    let (message, [from_cpu, to_cpu]) = sent;
+    let (from, to) = (object(message.sender), object(message.receiver));
+    store.turn_to(trace.threads[message.sender].task + 1)?;
     store.row(Table::Comm, [
         small(from.task), small(from.thread), small(from_cpu), small(to.task), small(to.thread), small(to_cpu),
         large(message.logical_send), large(message.physical_send),
@@ -116,31 +121,33 @@ impl<'a, S: Store> Consumer for Copier<'a, '_, S> {
     }
 }
 
-/// Each message comes with the CPUs of its two ends.
-fn add_messages<S: Store>(
-    trace: &Trace,
-    store: &mut S,
-    mut messages: impl Iterator<Item = Result<(Message, [u32; 2])>>,
-    object: impl Fn(usize) -> Object,
-) -> Result<()> {
-    let mut add = |(message, [from, to]): (Message, [u32; 2])| {
-        store.turn_to(trace.threads[message.sender].task + 1)?;
-        add_message(store, [(object(message.sender), from), (object(message.receiver), to)], message)
-    };
-    if !S::SPLITS {
-        return messages.try_for_each(|message| add(message?));
+/// For a store that splits: orders messages by their sender, and then by when they left.
+struct BySender(Sorter<8, 2>);
+
+impl BySender {
+    fn add(&mut self, (message, cpus): Communication) -> Result<()> {
+        let Message { sender, receiver, bytes, tag, .. } = message;
+        let [posted, sent, awaited, received] = message.times();
+        self.0.push([
+            sender as u64,
+            sent,
+            join([receiver as u32, tag as u32]),
+            join(cpus),
+            bytes,
+            posted,
+            awaited,
+            received,
+        ])
     }
-    let mut sorter = Sorter::<8, 1>::new(trace);
-    for message in messages {
-        let (message @ Message { sender, receiver, bytes, tag, .. }, cpus) = message?;
-        let [a, b, c, d] = message.times();
-        sorter.push([sender as u64, join([receiver as u32, tag as u32]), join(cpus), bytes, a, b, c, d])?;
+
+    fn write(self, mut add: impl FnMut(Communication) -> Result<()>) -> Result<()> {
+        self.0.for_each_row(|[sender, sent, target, cpus, bytes, posted, awaited, received]| {
+            let [receiver, tag] = halves(target);
+            let (sender, receiver, tag) = (sender as usize, receiver as usize, tag as i32);
+            let ends = Message { sender, receiver, bytes, tag, ..Message::default() };
+            add((ends.with_times([posted, sent, awaited, received]), halves(cpus)))
+        })
     }
-    for_each_row(sorter, |[sender, target, cpus, bytes, times @ ..]| {
-        let [receiver, tag] = halves(target);
-        let (sender, receiver, tag) = (sender as usize, receiver as usize, tag as i32);
-        add((Message { sender, receiver, bytes, tag, ..Message::default() }.with_times(times), halves(cpus)))
-    })
 }
 
 /// Tells the store whose rows follow, so it must be the first of the consumers.
@@ -166,14 +173,19 @@ fn derive<S: Store>(trace: &Trace, layout: &Layout, store: &RefCell<&mut S>) -> 
     let mut all = (Turner(store), ((deriver, Filler::<_, true>::new(trace, layout, store)), Matcher::new(trace)));
     trace.read_share(&mut all)?;
     let (_, ((mut deriver, filler), matcher)) = all;
+    let usage =
+        trace.crew.exchange(std::mem::take(&mut deriver.usage))?.into_iter().fold(Usage::default(), Usage::merge);
+    let with_cpus = |message: Message| (message, [message.sender, message.receiver].map(|end| layout.places[end].cpu));
+    let add = |sent| add_message(trace, *store.borrow_mut(), |thread| deriver.sink.owner(thread).0, sent);
+    if S::SPLITS {
+        let mut by_sender = BySender(Sorter::new(trace));
+        pair_share(trace, vec![matcher], |message| by_sender.add(with_cpus(message)))?;
+        by_sender.write(add)?;
+    } else {
+        Chronology::of(trace, matcher.join_crew()?)?.messages().try_for_each(|message| add(with_cpus(message?)))?;
+    }
     store.borrow_mut().join_crew(&trace.crew)?;
     filler.join_crew(trace)?;
-    let usages = trace.crew.exchange(std::mem::take(&mut deriver.usage))?;
-    let usage = usages.into_iter().fold(Usage::default(), Usage::merge);
-    let with_cpus = |message: Message| (message, [message.sender, message.receiver].map(|end| layout.places[end].cpu));
-    let chronology = Chronology::of(trace, matcher.join_crew()?)?;
-    let messages = chronology.messages().map(|message| message.map(with_cpus));
-    add_messages(trace, *store.borrow_mut(), messages, |thread| deriver.sink.owner(thread).0)?;
     Ok(Labels::derived(coding.event_types(&usage), layout))
 }
 

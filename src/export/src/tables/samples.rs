@@ -3,12 +3,11 @@
 use kymo_analysis::samples::Place;
 use kymo_trace::paraver::Layout;
 use kymo_trace::samples::{Sample, SampledThread};
-use kymo_trace::sort::Sorter;
+use kymo_trace::sort::{Sorter, halves, join};
 use kymo_trace::{Result, Trace};
 
 use super::schema::Cell::Text;
 use super::schema::{Store, Table, large, small};
-use crate::sorting::{for_each_row, halves, join};
 
 /// A sample's task, its place in [`kymo_trace::samples::Samples::threads`], time, weight, stack, and event and region.
 type Row = [u64; 6];
@@ -42,7 +41,7 @@ pub fn fill<S: Store>(trace: &Trace, layout: &Layout, store: &mut S) -> Result<(
         first_stack += u64::from(batch.stack_count());
         Ok(())
     })?;
-    for_each_row(by_task, |row| add_sample(trace, layout, store, row))?;
+    by_task.for_each_row(|row| add_sample(trace, layout, store, row))?;
     for frame in &trace.samples.frames {
         let Place { function, file, line, module } = Place::of(frame);
         store.row(

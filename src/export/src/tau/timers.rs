@@ -133,7 +133,7 @@ impl<'a> Labels<'a> {
     fn group(&self, name: NameId) -> &str {
         match self.names[name as usize].category.as_str() {
             _ if self.names[name as usize].is_throttled => "TAU_DISABLE",
-            "mpi" => "MPI",
+            kymo_format::category::MPI => "MPI",
             category::IO => "TAU_IO",
             openmp::CATEGORY => "TAU_OPENMP",
             _ => "TAU_USER",

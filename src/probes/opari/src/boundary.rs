@@ -7,8 +7,8 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 use kymo_format::site::openmp::Construct::*;
-use kymo_probe_support::loader::{self, Object};
 use kymo_probe_support::keeping_errno;
+use kymo_probe_support::loader::{self, Object};
 
 use crate::directive::Directive;
 use crate::directive::Part::{self, Known};

@@ -3,11 +3,11 @@
 //! Each runs the same command and opens the whole trace, but reads only its share of the processes. The helpers send
 //! what they found to the lead, which alone has results. They go on with none, and so reach each shared step in turn.
 
+mod parcel;
 mod reading;
 mod spool;
 
 use std::fmt::Display;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -16,45 +16,18 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::parcel::{Parcel, Portable};
 pub use self::spool::Spool;
-use crate::scratch::Scratch;
 use crate::{Error, Result};
 
 /// Carries bytes between the members. The lead has the rank 0. Only the thread that started the work calls it.
 pub trait Link: Send + Sync {
     fn rank(&self) -> usize;
     fn size(&self) -> usize;
-    fn send_to_lead(&self, bytes: &[u8]);
-    fn receive(&self, helper: usize) -> Vec<u8>;
+    fn send(&self, to: usize, bytes: &[u8]);
+    fn receive(&self, from: usize) -> Vec<u8>;
     /// All members call this, and get the lead's `bytes`.
     fn broadcast(&self, bytes: Vec<u8>) -> Vec<u8>;
-}
-
-/// What a helper has gathered, and the lead needs.
-pub trait Portable {
-    fn send(self, crew: &Crew) -> Result<()>;
-    /// Fills a new one with what `send` sent.
-    fn receive(&mut self, from: Helper<'_>) -> Result<()>;
-}
-
-impl Portable for () {
-    fn send(self, _: &Crew) -> Result<()> {
-        Ok(())
-    }
-
-    fn receive(&mut self, _: Helper<'_>) -> Result<()> {
-        Ok(())
-    }
-}
-
-impl<A: Portable, B: Portable> Portable for (A, B) {
-    fn send(self, crew: &Crew) -> Result<()> {
-        self.0.send(crew).and_then(|()| self.1.send(crew))
-    }
-
-    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
-        self.0.receive(from).and_then(|()| self.1.receive(from))
-    }
 }
 
 // The last byte of a helper's message. A failure takes the place of whatever the lead expects next.
@@ -113,20 +86,15 @@ impl Crew {
 
     fn post(&self, mut bytes: Vec<u8>, kind: u8) {
         bytes.push(kind);
-        self.link.as_ref().filter(|_| self.is_helper()).expect("only a helper sends").send_to_lead(&bytes);
+        self.link.as_ref().filter(|_| self.is_helper()).expect("only a helper sends").send(0, &bytes);
     }
 
     pub fn send(&self, value: &impl Serialize) {
         self.post(encode(value), DATA);
     }
 
-    pub(crate) fn send_bytes(&self, bytes: Vec<u8>) {
+    fn send_bytes(&self, bytes: Vec<u8>) {
         self.post(bytes, DATA);
-    }
-
-    pub(crate) fn send_stored(&self, scratch: &Scratch, places: &[Range<u64>]) -> Result<()> {
-        self.send(&places.len());
-        places.iter().try_for_each(|place| scratch.read(place).map(|bytes| self.send_bytes(bytes)))
     }
 
     /// For a helper that can't go on. The lead fails with this message when it next needs anything of it.
@@ -145,20 +113,6 @@ impl Crew {
         let all = link.broadcast(all);
         let mut rest = &all[..];
         (0..link.size()).map(|rank| decode(&mut rest, rank)).collect()
-    }
-
-    /// The lead gets those of all members, by rank, and a helper none.
-    pub fn gather<P: Portable>(&self, mut own: Vec<P>, new: impl Fn() -> P) -> Result<Vec<P>> {
-        if self.is_helper() {
-            self.send(&own.len());
-            own.drain(..).try_for_each(|one| one.send(self))?;
-        }
-        for helper in self.helpers() {
-            for _ in 0..helper.receive::<usize>()? {
-                own.push_mut(new()).receive(helper)?;
-            }
-        }
-        Ok(own)
     }
 
     /// The lead's value.
@@ -197,17 +151,12 @@ impl Crew {
 }
 
 impl Helper<'_> {
-    pub(crate) fn receive_bytes(self) -> Result<Vec<u8>> {
+    fn receive_bytes(self) -> Result<Vec<u8>> {
         let mut bytes = self.link.receive(self.rank);
         if bytes.pop() == Some(DATA) { Ok(bytes) } else { Err(failure(self.rank, String::from_utf8_lossy(&bytes))) }
     }
 
     pub fn receive<T: DeserializeOwned>(self) -> Result<T> {
         decode(&mut &self.receive_bytes()?[..], self.rank)
-    }
-
-    /// Gives their places in the lead's own `scratch`.
-    pub(crate) fn receive_stored(self, scratch: &Scratch) -> Result<Vec<Range<u64>>> {
-        (0..self.receive::<usize>()?).map(|_| scratch.append(&self.receive_bytes()?)).collect()
     }
 }

@@ -8,10 +8,9 @@ use super::{Crew, Portable, failure};
 use crate::{Consumer, Result, Trace};
 
 impl Trace {
-    /// The same trace for work that the lead does by itself.
+    /// The same trace for work that the lead does by itself. It must not be narrowed yet.
     pub fn without_crew(self) -> Self {
-        let whole = self.whole.as_deref().map(|(whole, part)| (whole.clone().without_crew(), part.clone()).into());
-        Self { crew: Crew::default(), whole, ..self }
+        Self { crew: Crew::default(), ..self }
     }
 
     /// The processes of this member. Shares follow each other, and take about equally long.
@@ -19,33 +18,56 @@ impl Trace {
         self.share_in(&self.crew)
     }
 
+    pub fn threads_of_share(&self) -> Range<usize> {
+        let first_of = |process| self.threads.partition_point(|thread| thread.process < process);
+        let share = self.share();
+        first_of(share.start)..first_of(share.end)
+    }
+
     fn share_in(&self, crew: &Crew) -> Range<usize> {
+        self.shares(crew).swap_remove(crew.rank())
+    }
+
+    /// By member.
+    pub(crate) fn shares(&self, crew: &Crew) -> Vec<Range<usize>> {
         let lengths = || self.parts.iter().map(|part| u128::from(part.steps()) + 1);
         let (total, size) = (lengths().sum::<u128>(), crew.size() as u128);
         let middles = lengths().scan(0, |start, length| Some(std::mem::replace(start, *start + length) + length / 2));
         let owners: Vec<_> = middles.map(|middle| (middle * size / total) as usize).collect();
-        owners.partition_point(|&owner| owner < crew.rank())..owners.partition_point(|&owner| owner <= crew.rank())
+        let first_of = |member| owners.partition_point(|&owner| owner < member);
+        (0..crew.size()).map(|member| first_of(member)..first_of(member + 1)).collect()
     }
 
-    /// [`Self::read`] for this member's share. Every member must call it.
+    /// [`Self::read`] for this member's share. Every member must call it, as it must all that follow.
     pub fn read_share(&self, consumer: &mut impl Consumer) -> Result<()> {
         self.read_parts(self.share(), consumer)?;
         self.compare_notes(&self.crew)
     }
 
-    /// [`Self::read_in_parallel`] by the whole crew. The lead gets all consumers, and a helper none.
-    pub fn read_together<C: Consumer + Portable + Send>(&self, new: impl Fn() -> C + Sync) -> Result<Vec<C>> {
+    /// [`Self::read_in_parallel`] for this member's share.
+    pub fn read_share_in_parallel<C: Consumer + Send>(&self, new: impl Fn() -> C + Sync) -> Result<Vec<C>> {
         self.read_by(&self.crew, new)
     }
 
-    pub(crate) fn read_by<C: Consumer + Portable + Send>(
-        &self,
-        crew: &Crew,
-        new: impl Fn() -> C + Sync,
-    ) -> Result<Vec<C>> {
-        let consumers = self.read_parts_in_parallel(self.share_in(crew), &new)?;
-        self.compare_notes(crew)?;
-        crew.gather(consumers, new)
+    pub(crate) fn read_by<C: Consumer + Send>(&self, crew: &Crew, new: impl Fn() -> C + Sync) -> Result<Vec<C>> {
+        let consumers = self.read_parts_in_parallel(self.share_in(crew), new)?;
+        self.compare_notes(crew).map(|()| consumers)
+    }
+
+    /// The same, after which the lead gets all consumers, and a helper none.
+    pub fn read_together<C: Consumer + Portable + Send>(&self, new: impl Fn() -> C + Sync) -> Result<Vec<C>> {
+        self.gather(self.read_share_in_parallel(&new)?, new)
+    }
+
+    /// The lead gets those of all members, by rank, and a helper none.
+    pub fn gather<P: Portable>(&self, own: Vec<P>, new: impl Fn() -> P) -> Result<Vec<P>> {
+        let mut all = Vec::new();
+        self.crew.gather(&self.scratch, own, new, |one| all.push(one)).map(|()| all)
+    }
+
+    /// Every member gets what each has made for it with `part_for`, by rank.
+    pub fn deal<P: Portable>(&self, part_for: impl Fn(usize) -> P, new: impl Fn() -> P) -> Result<Vec<P>> {
+        self.crew.deal(&self.scratch, part_for, new)
     }
 
     /// What members send each other has indices into the trace, which must be the same for all.

@@ -41,7 +41,8 @@ impl Spool {
 
     pub fn send(&mut self, crew: &Crew) -> Result<()> {
         self.store()?;
-        crew.send_stored(&self.scratch, &self.stored)
+        crew.send(&self.stored.len());
+        self.stored.iter().try_for_each(|place| self.scratch.read(place).map(|bytes| crew.send_bytes(bytes)))
     }
 }
 

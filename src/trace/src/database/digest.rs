@@ -12,6 +12,9 @@ use crate::scratch::Scratch;
 /// The index looks into chunks that have one of these.
 pub const INDEXED_KINDS: [u8; 3] = [kind::PAUSE, kind::RESUME, kind::LOST];
 
+/// Every member holds many digests at once. A database with more than this to copy whole has none.
+const MOST_BYTES: usize = 1 << 20;
+
 /// For each frame its offset, the length of its content, and what stands in for that.
 #[derive(Serialize, Deserialize)]
 pub struct Digest(pub Vec<(u64, u32, ByteBuf)>);
@@ -22,12 +25,13 @@ impl Digest {
         database.leftovers(scratch).ok().filter(|left| left.files.is_empty() && left.faults.is_empty())?;
         let content = &database.open(scratch).ok()?;
         let (mut scanner, mut frames, mut is_over) = (Scanner::new(content, content.length().ok()?), Vec::new(), false);
+        let mut bytes = 0;
         while let Some(item) = scanner.next_item().ok()? {
             let Item::Frame { offset, content } = item else { return None };
             let record = Record::decode(content).ok()?;
             is_over |= matches!(&record, Some(Record::End(_)))
                 || matches!(&record, Some(Record::Folded(folded)) if folded.died_ns.is_some());
-            let kept = match record {
+            let kept: Vec<u8> = match record {
                 Some(Record::Chunk(chunk)) if !INDEXED_KINDS.iter().any(|&kind| chunk.may_hold(kind)) => {
                     // The index only asks whether there are events.
                     let mut frame = Vec::new();
@@ -35,7 +39,10 @@ impl Digest {
                         .encode(&mut frame);
                     frame.split_off(FRAME_PREFIX_BYTES)
                 }
-                _ => content.into(),
+                _ => {
+                    bytes = Some(bytes + content.len()).filter(|&bytes| bytes <= MOST_BYTES)?;
+                    content.into()
+                }
             };
             frames.push((offset, content.len() as u32, kept.into()));
         }

@@ -35,7 +35,7 @@ use crate::scratch::Scratch;
 use crate::{Error, Format, Progress, Result, Trace};
 
 /// Every member of a crew holds so many in memory.
-const DIGESTS_AT_ONCE: usize = 1024;
+const DIGESTS_AT_ONCE: usize = 256;
 
 /// Opens the databases of the trace at `path`. Of several runs it takes the one named, or else the newest.
 pub fn open(
@@ -64,10 +64,14 @@ pub fn open(
     let definitions = Definitions::default();
     let mut indices = Vec::with_capacity(databases.len());
     for round in databases.chunks(if crew.size() > 1 { DIGESTS_AT_ONCE } else { usize::MAX }) {
-        let digests = crew.prepare(round, |database| Digest::of(database, &scratch))?;
+        let digests =
+            crew.prepare(round, |database| Some((database.header.clone(), Digest::of(database, &scratch)?)))?;
         let index = |(database, digest): (&Database, _)| match digest {
-            Some(digest) => Index::of_digest(database.clone(), digest, &definitions, &*progress),
-            None => Index::of(database.clone(), &definitions, &scratch, &*progress),
+            // A member that can't see some database has prepared another in its place.
+            Some((header, digest)) if header == database.header => {
+                Index::of_digest(database.clone(), digest, &definitions, &*progress)
+            }
+            _ => Index::of(database.clone(), &definitions, &scratch, &*progress),
         };
         indices.extend(round.par_iter().zip(digests).map(index).collect::<Result<Vec<_>>>()?);
     }

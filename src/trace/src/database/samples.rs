@@ -13,6 +13,7 @@ use super::index::{Index, Place};
 use super::source::Chunks;
 use super::stacks::StackIds;
 use super::survey::Database;
+use crate::crew::Spool;
 use crate::excerpt::Window;
 use crate::samples::{Amount, Batch, FrameId, Sample, SampledEvent, SampledThread, Samples};
 use crate::stacks::StackId;
@@ -47,7 +48,9 @@ type Key = (u32, Option<NameId>, StackId);
 pub struct Runs {
     /// In the order of [`Samples::threads`], which is that of their processes.
     runs: Vec<Run>,
-    summed: Vec<(Key, Amount)>,
+    /// Each with its process, if that is one of the trace's.
+    summed: Vec<(Option<usize>, Key, Amount)>,
+    unsampled_kernel_ns: Vec<(Option<usize>, u64)>,
 }
 
 /// A process of the trace, with the index that each thread has there.
@@ -67,21 +70,26 @@ impl Samples {
         }
     }
 
+    fn add_unsampled(&mut self, process: Option<usize>, kernel_ns: u64) {
+        self.unsampled_kernel_ns = self.unsampled_kernel_ns.saturating_add(kernel_ns);
+        self.runs.unsampled_kernel_ns.extend((kernel_ns > 0).then_some((process, kernel_ns)));
+    }
+
     /// Databases must come in the order of their processes, and those without one last.
     pub(super) fn add_database(&mut self, index: Index, clock: Arc<Clock>, stacks: StackIds, owner: Option<Owner<'_>>) {
         let program = Path::new(index.database.header.command.first().map_or("", String::as_str));
         let name = program.file_name().unwrap_or_default().to_string_lossy();
         let command = self.commands.iter().position(|known| *known == name).unwrap_or(self.commands.len());
         self.commands.extend((command == self.commands.len()).then(|| name.into()));
-        let command = command as u32;
+        let (command, process) = (command as u32, owner.as_ref().map(|owner| owner.process));
         let unnamed = index.totals.clone().filter(|_| owner.is_none()).map(|own| Totals::recorded(own, |_| 0, |_| 0));
         let summed = owner.as_ref().and_then(|owner| owner.totals).or(unnamed.as_ref()).and_then(Totals::samples);
         for &(stack, region, samples, weight) in summed.iter().flat_map(|(rows, _)| *rows) {
             self.count(Amount { samples, weight }, 0);
-            self.runs.summed.push(((command, region, stacks.get(stack)), Amount { samples, weight }));
+            self.runs.summed.push((process, (command, region, stacks.get(stack)), Amount { samples, weight }));
         }
         self.count(Amount::default(), summed.map_or(0, |(_, lost)| lost));
-        self.unsampled_kernel_ns = self.unsampled_kernel_ns.saturating_add(index.unsampled_kernel_ns);
+        self.add_unsampled(process, index.unsampled_kernel_ns);
         let pid = index.database.header.owner.pid;
         let source = Arc::new(Source { database: index.database, clock, stacks, command });
         let is_summed = summed.is_some();
@@ -91,7 +99,7 @@ impl Samples {
             }
             let recorded = owner.as_ref().and_then(|owner| owner.by_id.get(&id));
             let thread = recorded.or_else(|| owner.as_ref()?.by_tid.get(&tid)).copied();
-            self.threads.push(SampledThread { process: owner.as_ref().map(|owner| owner.process), thread, pid, tid });
+            self.threads.push(SampledThread { process, thread, pid, tid });
             let (source, window) = (source.clone(), Window { from: 0, to: u64::MAX });
             self.runs.runs.push(Run {
                 source,
@@ -228,8 +236,18 @@ impl Runs {
             Ok(())
         };
         let runs = &self.read_unlocated(trace, (|_| true, true), &mut take)?;
-        if !runs.is_empty() {
-            trace.read(&mut Locator { trace, runs, take })?;
+        if !runs.is_empty() && trace.crew.is_helper() {
+            let mut spool = Spool::new(trace);
+            let take = |run, Taken { time, stack, weight }, region| spool.push(&(run, time, stack, weight, region));
+            trace.read_share(&mut Locator { trace, runs, take })?;
+            spool.send(&trace.crew)?;
+        } else if !runs.is_empty() {
+            trace.read_share(&mut Locator { trace, runs, take: &mut take })?;
+            for helper in trace.crew.helpers() {
+                helper.for_each_value(|(run, time, stack, weight, region)| {
+                    take(run, Taken { time, stack, weight }, region)
+                })?;
+            }
         }
         take_batch(&batch)
     }
@@ -267,7 +285,9 @@ impl Runs {
         }
         let mut sums = Vec::from_iter(sums);
         sums.sort_unstable_by_key(|(key, _)| *key);
-        for &((command, region, stack), amount) in sums.iter().chain(&self.summed) {
+        for ((command, region, stack), amount) in
+            sums.into_iter().chain(self.summed.iter().map(|&(_, key, sum)| (key, sum)))
+        {
             take(command, region, &trace.samples.stacks.sampled_frames(stack).collect::<Vec<_>>(), amount);
         }
         Ok(())
@@ -299,13 +319,25 @@ impl Trace {
         let old = &original.samples;
         let (commands, frames, stacks) = (old.commands.clone(), old.frames.clone(), old.stacks.clone());
         let mut samples = Samples { commands, frames, stacks, ..Samples::default() };
+        // What a process has summed over its whole life can't be cut by time.
+        let kept = |process: Option<usize>| processes.get(&process?).copied().filter(|_| window.is_none());
+        for (process, key, amount) in old.runs.summed.iter().filter_map(|&(own, key, sum)| Some((kept(own)?, key, sum)))
+        {
+            samples.count(amount, 0);
+            samples.runs.summed.push((Some(process), key, amount));
+        }
+        for &(process, kernel_ns) in old.runs.unsampled_kernel_ns.iter().filter(|(own, _)| kept(*own).is_some()) {
+            samples.add_unsampled(kept(process), kernel_ns);
+        }
         for (sampled, run) in old.threads.iter().zip(&old.runs.runs) {
             let Some(&process) = sampled.process.and_then(|process| processes.get(&process)) else { continue };
-            let run = Run { window: window.unwrap_or(run.window), is_summed: false, ..run.clone() };
-            Cursor::new(original, &run).advance(u64::MAX, |Taken { weight, .. }| {
-                samples.count(Amount { samples: 1, weight }, 0);
-                Ok(())
-            })?;
+            let run = window.map_or_else(|| run.clone(), |window| Run { window, is_summed: false, ..run.clone() });
+            if !run.is_summed {
+                Cursor::new(original, &run).advance(u64::MAX, |Taken { weight, .. }| {
+                    samples.count(Amount { samples: 1, weight }, 0);
+                    Ok(())
+                })?;
+            }
             let thread = sampled.thread.and_then(|thread| threads.get(&thread).copied());
             samples.threads.push(SampledThread { process: Some(process), thread, ..*sampled });
             samples.runs.runs.push(run);

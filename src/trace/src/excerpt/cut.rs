@@ -98,7 +98,7 @@ impl Trace {
 
         let sources = self.processes_in(selection)?;
         let stand_in = self.names.len() as u32 - 1;
-        // The original's events keep their ids, so the mark's name takes the stand-in's place. Only kymo's need that.
+        // The original's events keep their ids, so the mark's name takes the stand-in's place. Only kymo's traces use that.
         let mark = (self.format != Format::Kymo).then(|| {
             let what = What::Point { name: stand_in, phase: Phase::Metadata, scope: Scope::Thread, id: None };
             let arguments = Some(Arguments::with(None, FACT, &note));

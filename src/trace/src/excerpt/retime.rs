@@ -35,6 +35,7 @@ impl Trace {
                 end: threads.iter().map(|thread| thread.end).fold(at(old.end)?, u64::max),
                 pauses: old.pauses.iter().map(|pause| Ok(at(pause.start)?..at(pause.end)?)).collect::<Result<_>>()?,
                 first_gap: old.first_gap.map(at).transpose()?,
+                memory: None,
                 ..old.clone()
             };
             drop_totals(&mut process, true);

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::store::{Entries, Store};
 use super::{Coding, Deriver, Header, Labels, Layout, Object, Sink, Usage};
-use crate::crew::{Crew, Helper, Portable};
+use crate::crew::Crew;
 use crate::messages::{Matcher, Message};
 use crate::scratch::Scratch;
 use crate::sort::{Sorted, Sorter};
@@ -200,18 +200,6 @@ impl Sink for Collector<'_> {
     }
 }
 
-impl Portable for Deriver<'_, Collector<'_>> {
-    fn send(self, crew: &Crew) -> Result<()> {
-        crew.send(&self.usage);
-        self.sink.store.send(crew)
-    }
-
-    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
-        self.usage = from.receive()?;
-        self.sink.store.receive(from)
-    }
-}
-
 impl Trace {
     /// The records of a `.prv`, if that is what this was read from.
     pub fn paraver(&self) -> Option<&Arc<Records>> {
@@ -220,6 +208,12 @@ impl Trace {
 
     /// [`Self::records`] for what would be wrong if a part of the timeline were missing.
     pub fn whole_records(&self) -> Result<Arc<Records>> {
+        // Derived anew from its regions, a part of a `.prv` would lose the file's own states.
+        if let (whole, Some(part)) = self.whole()
+            && whole.paraver().is_some()
+        {
+            return whole.cut_records(part).map(Arc::new);
+        }
         match self.processes.iter().any(|process| process.totals.is_some()) {
             true => {
                 Err(Error::new(&self.path, "this needs the whole timeline, which stops where max_size was reached"))
@@ -246,15 +240,20 @@ impl Trace {
             &self.scratch,
             &self.progress,
         );
-        let collector =
-            || Collector { layout: &layout, store: builder.records.store(2 * builder.records.objects.len()) };
-        let consumers = self.read_by(crew, || (Deriver::new(&coding, collector()), Matcher::new(self)))?;
-        let (mut usage, mut matchers) = (Usage::default(), Vec::new());
-        for (deriver, matcher) in consumers {
+        let streams = 2 * builder.records.objects.len();
+        let new_store = || Store::new(&self.scratch, streams);
+        let new = || (Deriver::new(&coding, Collector { layout: &layout, store: new_store() }), Matcher::new(self));
+        let (mut usage, mut own, mut own_matchers, mut matchers) =
+            (Usage::default(), new_store(), Vec::new(), Vec::new());
+        for (deriver, matcher) in self.read_by(crew, new)? {
             usage = usage.merge(deriver.usage);
-            builder.records.store = builder.records.store.join(deriver.sink.store);
-            matchers.push(matcher);
+            own.join(deriver.sink.store);
+            own_matchers.push(matcher);
         }
+        own.sort()?;
+        crew.gather(&self.scratch, vec![own], new_store, |store| builder.records.store.join(store))?;
+        crew.gather(&self.scratch, own_matchers, || Matcher::new(self), |matcher| matchers.push(matcher))?;
+        let usage = crew.exchange(usage)?.into_iter().fold(Usage::default(), Usage::merge);
         builder.records.labels = Labels::derived(coding.event_types(&usage), &layout);
         crate::messages::pair(self, matchers, |message| {
             let [from, to] = [message.sender, message.receiver].map(|thread| layout.places[thread]);

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::segment::{AFRESH, HAS_CPU, MORE, Outline, ROOM, Segment, number};
 use crate::Result;
-use crate::crew::{Crew, Helper, Portable};
+use crate::crew::{Parcel, Portable};
 use crate::scratch::Scratch;
 use crate::sort::{Sorted, Sorter};
 
@@ -31,21 +31,21 @@ pub struct Store {
 }
 
 impl Portable for Store {
-    fn send(mut self, crew: &Crew) -> Result<()> {
+    fn pack(mut self, parcel: &mut Parcel<'_>) {
         self.streams.iter_mut().for_each(|stream| stream.tail.bytes.truncate(stream.tail.used));
         let filled = Vec::from_iter(self.streams.into_iter().enumerate().filter(|(_, own)| own.tail.outline.pairs > 0));
-        crew.send(&Vec::from_iter(filled.iter().map(|(number, stream)| (number, stream.tail.outline))));
-        filled.into_iter().try_for_each(|(_, Stream { stored, tail })| {
-            crew.send_bytes(tail.bytes);
-            crew.send_stored(&self.scratch, &stored)
-        })
+        parcel.put(&Vec::from_iter(filled.iter().map(|(number, stream)| (number, stream.tail.outline))));
+        for (_, Stream { stored, tail }) in filled {
+            parcel.put_block(tail.bytes.into());
+            parcel.put_stored(stored);
+        }
     }
 
-    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
-        for (number, outline) in from.receive::<Vec<(usize, Outline)>>()? {
-            let bytes = from.receive_bytes()?;
+    fn unpack(&mut self, parcel: &mut Parcel<'_>) -> Result<()> {
+        for (number, outline) in parcel.take::<Vec<(usize, Outline)>>()? {
+            let bytes = parcel.take_bytes()?;
             let tail = Segment { used: bytes.len(), bytes, outline, ..Segment::default() };
-            self.streams[number] = Stream { stored: from.receive_stored(&self.scratch)?, tail };
+            self.streams[number] = Stream { stored: parcel.take_stored()?, tail };
         }
         Ok(())
     }
@@ -97,14 +97,13 @@ impl Store {
         Ok(())
     }
 
-    /// Joins two stores that were filled in different streams.
-    pub fn join(mut self, other: Self) -> Self {
+    /// Takes in a store that was filled in other streams.
+    pub fn join(&mut self, other: Self) {
         for (own, other) in self.streams.iter_mut().zip(other.streams) {
             if other.tail.outline.pairs > 0 {
                 *own = other;
             }
         }
-        self
     }
 
     /// Puts each stream in time order. Entries of one time keep theirs.

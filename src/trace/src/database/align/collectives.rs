@@ -4,7 +4,7 @@
 //! those have entered. That covers roots and empty blocks. MPI promises no more, but for the barrier.
 
 use super::evidence::{Attendance, Collector, NEVER};
-use crate::crew::{Crew, Helper, Portable};
+use crate::crew::{Parcel, Portable};
 use crate::sort::{Sorted, Sorter, join};
 use crate::{Closing, Collective, Consumer, Event, Name, Result, Thread, Trace, What};
 
@@ -93,12 +93,12 @@ impl Consumer for Collectives<'_> {
 }
 
 impl Portable for Collectives<'_> {
-    fn send(self, crew: &Crew) -> Result<()> {
-        self.calls.send(crew)
+    fn pack(self, parcel: &mut Parcel<'_>) {
+        self.calls.pack(parcel);
     }
 
-    fn receive(&mut self, from: Helper<'_>) -> Result<()> {
-        self.calls.receive(from)
+    fn unpack(&mut self, parcel: &mut Parcel<'_>) -> Result<()> {
+        self.calls.unpack(parcel)
     }
 }
 
