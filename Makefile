@@ -7,7 +7,7 @@ MPIRUN ?= mpirun
 # Flags for pytest and for benches/run.py.
 PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
-# Many tests mostly wait, so this many pay even on two cores.
+# One more than two cores, to fill the time in which a test waits.
 TEST_JOBS ?= 3
 
 BUILD_PACKAGES = binutils libhdf5-dev pkg-config

@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+import tomllib
 from pathlib import Path
 
 import msgpack
@@ -9,7 +11,7 @@ import pytest
 
 from samples import SAMPLES, copy, extended_event, rewrite
 from support.database import Database, databases, members
-from support.harness import KYMO, ROOT, build, dump, info, kymo, mpirun, record, regions, run
+from support.harness import KYMO, ROOT, build, calls, dump, info, kymo, mpirun, record, regions, report, run
 
 V1 = SAMPLES / "v1"
 PHASES = {"begin": "B", "end": "E", "instant": "i", "counter": "C", "complete": "X"}
@@ -209,7 +211,7 @@ def test_msgpack_walks_a_database_and_the_document_names_all_that_it_finds():
         with path.open("rb") as file:
             records = list(msgpack.Unpacker(file))
         kinds = [kind for _, _, kind, _ in records if kind not in ("symbol", "memory")]
-        assert kinds[:2] + kinds[-1:] == ["kymo", "kymo", "end"]
+        assert kinds[:2] + kinds[-1:] == ["kymo", "kymo", "folded" if path.parent.name == "recovered" else "end"]
         assert {word for _, _, kind, body in records for word in (kind, *body)} <= documented
 
 
@@ -255,3 +257,34 @@ def test_fields_that_a_later_version_adds_to_an_event_are_skipped():
     assert plain[0]["args"] == {"peer": 1, "sent": [{"peer": 1, "tag": 7, "bytes": 64}]}
     assert plain[1]["args"] == {"value": 2}
     assert dump_with(5, 2**64 - 1) == plain
+
+
+@pytest.mark.parametrize("sample", ["killed_profile", "recovered"])
+def test_the_samples_of_what_a_kill_leaves_read_whole(sample):
+    assert calls(V1 / sample) == {"solve": 1, "step": 4, "task": 2, "transfer": 1}
+    assert [open["regions"] for open in info(V1 / sample)["open_regions"]] == [["solve", "step"]]
+    assert sample != "recovered" or [place["cores"] for place in report(V1 / sample)["placement"]] == ["0-1"] * 2
+
+
+@pytest.mark.parametrize("sample", ["rare", "rare_profile"])
+def test_the_samples_of_rare_events_read_whole(sample):
+    check_facts(V1 / sample, complete=True, lost_events=2, bad_names=2, messages=2, unmatched_messages=0)
+    found = regions(V1 / sample)
+    assert (found["MPI_Iprobe"]["calls"], found["MPI_Sendrecv_replace"]["calls"], found["MPI_Put"]["bytes_out"]) == (
+        100,
+        2,
+        12,
+    )
+    assert [list(pair.values()) for pair in report(V1 / sample)["comm_matrix"]] == [[0, 1, 2, 20], [1, 0, 1, 8]]
+
+
+def test_the_sample_of_a_cut_reads_whole():
+    check_facts(V1 / "cut", complete=True, events=14, messages=1, unmatched_messages=0, duration_ns=75_123)
+    assert calls(V1 / "cut") == {"MPI_Recv": 2, "MPI_Send": 3, "MPI_Wait": 1, "MPI_Irecv": 1}
+
+
+def test_the_sample_of_a_stored_measurement_is_still_selected_and_whole():
+    shutil.copytree(V1 / "measurements", ".kymo")
+    found = json.loads(kymo("measurement", "show", "--json").stdout)
+    stored = tomllib.loads((V1 / "measurements/mine.toml").read_text())
+    assert {key: found[key] for key in stored} == stored

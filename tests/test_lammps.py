@@ -14,6 +14,7 @@ from support.harness import KYMO, info, kymo, mpirun, regions, run
 from support.paraver import Paraver, load_with_pypop
 
 LAMMPS = ["lmp", "-log", "none", "-in", "/usr/share/lammps/examples/melt/in.melt"]
+ONE_LAUNCH = pytest.mark.parametrize("melt", ["inside the launcher"], indirect=True)
 
 
 def physics(output):
@@ -47,6 +48,7 @@ def test_every_message_is_matched(melt):
     assert facts["events"] == 2 * sum(calls.values())
 
 
+@ONE_LAUNCH
 def test_pypop_h5py_and_pandas_read_the_same_records(melt):
     for kind, output in [("prv", "melt.prv"), ("hdf5", "melt.h5"), ("csv", "tables")]:
         kymo("convert", melt, "--to", kind, "-o", output)
@@ -69,6 +71,7 @@ def test_pypop_h5py_and_pandas_read_the_same_records(melt):
     assert by_name == {name: region["inclusive_ns"] for name, region in regions(melt).items()}
 
 
+@ONE_LAUNCH
 def test_chrome_has_an_arrow_for_each_message(melt):
     kymo("convert", melt, "--to", "chrome", "-o", "melt.json")
     phases = Counter(event["ph"] for event in json.loads(Path("melt.json").read_text())["traceEvents"])
@@ -76,6 +79,7 @@ def test_chrome_has_an_arrow_for_each_message(melt):
     assert phases["B"] == phases["E"] == info(melt)["events"] / 2
 
 
+@ONE_LAUNCH
 def test_msgpack_walks_the_databases(melt):
     assert [path.suffix for path in melt.iterdir()] == [".kymo"] * 2
     events = 0

@@ -1,6 +1,8 @@
 """Two ranks of `--mpi` against one, and what a rank of a large job costs to read."""
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -34,25 +36,35 @@ def shared(settings: Settings) -> Iterator[Row]:
             record: Command = [settings.kymo, "run", "-o", trace, "--", program, events // PROGRAMS["solver"][1]]
             run(["mpirun.openmpi", "-np", 2, *record], OPEN_MPI)
             for words in (words for words, own in SHARED.items() if own == smaller):
-                pairs = [
-                    [_on_ranks(settings, words, trace, ranks) for ranks in (1, 2)] for _ in range(settings.repeats)
-                ]
+                pairs, limits = [], []
+                for _ in range(settings.repeats):
+                    pairs.append([_on_ranks(settings, words, trace, ranks) for ranks in (1, 2)])
+                    limits.append(2 * pairs[-1][0].wall_ns / _twice_at_once(settings, words, trace))
                 if any(one.stdout != two.stdout for one, two in pairs):
                     raise Failure(f"two ranks give another result for {words}")
                 gains = [one.wall_ns / two.wall_ns for one, two in pairs]
                 one_s, two_s = (median(pair[side].wall_ns for pair in pairs) / 1e9 for side in (0, 1))
                 note = f"{min(gains):.2f} to {max(gains):.2f}; {two_s:.2f} s against {one_s:.2f} s"
+                note += f"; two separate jobs gain {median(limits):.2f}"
                 what, gain = f"`kymo {words} --mpi`, two ranks, {millions(events)} events", median(gains)
                 yield Row(what, f"{gain:.2f} times one", f"at least {LEAST_GAIN}", verdict(gain >= LEAST_GAIN), note)
 
 
-def _on_ranks(settings: Settings, words: str, trace: Path, ranks: int) -> Outcome:
+def _twice_at_once(settings: Settings, words: str, trace: Path) -> int:
+    """The wall time of the whole work on each of two cores, which tells how much the machine lets a second core add."""
+    with ThreadPoolExecutor() as pool:
+        cores = sorted(os.sched_getaffinity(0))[:2]
+        return max(own.wall_ns for own in pool.map(lambda core: _on_ranks(settings, words, trace, 1, core), cores))
+
+
+def _on_ranks(settings: Settings, words: str, trace: Path, ranks: int, core: int | None = None) -> Outcome:
     with scratch() as directory:
         output: Command = ["-o", directory / "out"] if words.startswith("convert") else []
         command: Command = [settings.kymo, *words.split(), trace, *output, "--mpi"]
         # The messaging layer is named, or MPI would spend a quarter of a second looking for a network.
-        launcher: Command = ["mpirun.openmpi", "-np", ranks, "--bind-to", "core", "--mca", "pml", "ob1"]
-        return measure([*launcher, *command], OPEN_MPI)
+        launcher: Command = ["mpirun.openmpi", "-np", ranks, "--mca", "pml", "ob1"]
+        binding: Command = ["--bind-to", "core"] if core is None else ["--bind-to", "none", "taskset", "-c", core]
+        return measure([*launcher, *binding, *command], OPEN_MPI)
 
 
 def large_jobs(settings: Settings) -> Iterator[Row]:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import h5py
@@ -101,3 +102,11 @@ def test_tables_and_paraver():
 )
 def test_what_needs_regions_says_so(command):
     assert "it has only samples" in kymo(*command.split(), "script.txt", status=1).stderr
+
+
+def test_classify_says_which_run_it_takes():
+    for run in ["inside", "inside_profile"]:
+        shutil.copytree(ROOT / "tests/samples/v1" / run, "both", dirs_exist_ok=True)
+    assert "holds 2 runs" in kymo("classify", "both").stderr
+    older = info(ROOT / "tests/samples/v1/inside")["run"]["id"]
+    assert kymo("classify", "both", "--run", older).stdout == kymo("classify", ROOT / "tests/samples/v1/inside").stdout

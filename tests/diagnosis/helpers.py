@@ -1,12 +1,3 @@
-import json
-
-from support.harness import kymo
-
-
-def report(trace="trace", *flags):
-    return json.loads(kymo("report", trace, "--json", *flags).stdout)
-
-
 def waits(found):
     return {(wait["kind"], wait["rank"], wait["region"]): wait["lost_ns"] for wait in found["waits"]}
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from diagnosis.helpers import path, report
-from support.harness import KYMO, build, kymo, mpirun, record, run
+from diagnosis.helpers import path
+from support.harness import KYMO, build, kymo, mpirun, record, report, run
 
 HERE = Path(__file__).parent
 

@@ -1,8 +1,10 @@
 import re
 
-from diagnosis.helpers import report
+import pytest
+
+from mpi.traces import compile_for, launch
 from process.helpers import slurm_task
-from support.harness import ROOT, info, kymo
+from support.harness import ROOT, info, kymo, report
 
 SAMPLES = ROOT / "tests/samples/v1"
 
@@ -48,3 +50,10 @@ def test_the_advice_leaves_out_what_costs(script):
 def test_a_narrowed_report_has_the_verdict_of_the_whole(script):
     script("timed a timed b kill", status=None)
     assert report("trace", "--to", "1ms")["verdict"] == verdict()
+
+
+@pytest.mark.parametrize("apart", [[], ["apart"]])
+def test_ranks_that_pause_for_different_collectives_get_a_warning(apart):
+    launch("openmpi", 2, compile_for("openmpi", "inner_regions", link="shared"), *apart)
+    for command in ["report", "pop"]:
+        assert ("paused at different times" in kymo(command, "trace").stderr) == bool(apart)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from diagnosis.helpers import path, report, waits
+from diagnosis.helpers import path, waits
 from page.traces import ring
 from paraver.traces import write
-from support.harness import kymo
+from support.harness import kymo, report
 
 OUTSIDE = "(no region)"
 

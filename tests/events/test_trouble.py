@@ -6,7 +6,7 @@ from signal import SIGKILL
 import pytest
 
 from events.helpers import every_linking, named, outline, play
-from support.harness import dump, info, regions
+from support.harness import calls, dump, info, regions
 
 INVALID = "2"
 WORDS_IN_MESSAGE = {
@@ -32,10 +32,6 @@ ROUNDS = 10_000
 CALLS = {"all": 1} | dict.fromkeys(["outer", "long", "whole", "kernel", "copy"], ROUNDS)
 
 
-def calls():
-    return {name: region["calls"] for name, region in regions().items()}
-
-
 @every_linking
 def test_bad_input_gives_a_status_and_a_message_and_records_nothing(linking):
     done = play("bad_input", linking=linking)
@@ -56,6 +52,12 @@ def test_an_event_that_is_too_large_is_counted_and_other_regions_still_nest(link
     assert outline(events) == ["B solve", "i solve", "B inner", "E inner", *largest, "E solve"]
     assert [event["repaired"] for event in events if "repaired" in event] == ["lost_begin", "lost"]
     assert {len(event["args"]["filler"]) for event in events if "args" in event} == {4093 * 8}
+
+
+@every_linking
+def test_an_excluded_event_that_is_too_large_leaves_no_gap(linking):
+    play("too_large", linking=linking, env={"KYMO_EXCLUDE": "solve"})
+    assert (info()["lost_events"], calls()) == (1, {"inner": 1, "largest": 100})
 
 
 def test_dropped_events_are_counted_and_regions_with_arguments_still_nest():

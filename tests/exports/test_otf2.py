@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 from exports.readers import export, otf2, otf2_print
+from mpi.traces import compile_for, launch
 from paraver import traces
 from process.helpers import slurm_task
+from samples import SAMPLES
 from support.harness import KYMO, info, kymo, run
 
 
@@ -137,3 +139,14 @@ def test_without_the_library_all_else_works(script):
     assert "install OTF2 3" in said and not Path("out").exists()
     assert "no   OTF2" in kymo("doctor", **hidden).stdout
     kymo("convert", "trace", "--to", "perfetto", "-o", "out", **hidden)
+
+
+def test_a_collective_with_a_region_inside_keeps_its_root():
+    launch("openmpi", 2, compile_for("openmpi", "inner_regions", link="shared"))
+    ends = [(at, rest) for kind, at, _, rest in otf2(export("trace", "otf2")) if kind == "MPI_COLLECTIVE_END"]
+    roots = [(at, re.search(r"Root: (\w+)", rest)[1]) for at, rest in ends if "REDUCE" in rest]
+    assert sorted(roots) == [(0, "0"), (0, "1"), (1, "0"), (1, "1")]
+
+
+def test_a_metric_counts_since_its_last_reading():
+    assert "Mode: ACCUMULATED_LAST" in otf2_print(export(SAMPLES / "v1/inside", "otf2"), "-G")

@@ -66,3 +66,8 @@ def test_no_regions_and_one_of_no_length():
     assert "no OpenMP parallel region" in kymo("report", write(["1:1:1:1:1:0:9:1"]), "--openmp", "--csv").stderr
     (region,) = report(write(["2:1:1:1:1:5:60000001:3:60000001:0"]))["regions"]
     assert (region["Region Length"], region["Load Balance"]) == (0, None)
+
+
+def test_a_part_of_the_trace_keeps_the_files_own_states():
+    narrowed = json.loads(kymo("report", TRACE, "--openmp", "--json", "--from", 1).stdout)
+    assert [own["Load Balance"] for own in narrowed["regions"]] == [own["Load Balance"] for own in report()["regions"]]

@@ -1,9 +1,8 @@
 """Builds the programs in this directory, and runs them under `kymo run`."""
 
-import json
 from pathlib import Path
 
-from support.harness import KYMO, build, kymo, run
+from support.harness import KYMO, build, kymo, report, run
 
 HERE = Path(__file__).parent
 JEMALLOC = "libjemalloc.so.2"
@@ -17,10 +16,6 @@ def program(name, *flags, compiler=None, link=None, output=None):
 def measure(flags, *command, before=(), **options):
     """`flags` are those of `kymo run`, in one text."""
     return run(*before, KYMO, "run", "-o", "trace", *flags.split(), "--", *command, **options)
-
-
-def report(trace="trace", **options):
-    return json.loads(kymo("report", trace, "--json", **options).stdout)
 
 
 def shares(key="self", trace="trace"):

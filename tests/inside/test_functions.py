@@ -2,16 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import info, kymo, record, regions, run
+from support.harness import calls, info, kymo, record, regions, report, run
 
-from .helpers import HERE, measure, program, report
+from .helpers import HERE, measure, program
 
 HOOKS = "-finstrument-functions"
 ALL_CALLS = {"main": 1, "loop": 2, "tiny": 200, "slow": 30, "fibonacci": 177}
-
-
-def calls():
-    return {name: region["calls"] for name, region in regions().items()}
 
 
 def paths():

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import KYMO, PREFIX, dump, info, kymo, mpirun, run
+from support.harness import KYMO, PREFIX, dump, info, kymo, mpirun, report, run
 
-from .helpers import measure, program, report
+from .helpers import measure, program
 
 
 def files():

@@ -1,11 +1,12 @@
+import os
 import sys
 from pathlib import Path
 
 import pytest
 
-from support.harness import dump, info, kymo, record
+from support.harness import dump, info, kymo, record, report
 
-from .helpers import JEMALLOC, measure, program, report
+from .helpers import JEMALLOC, measure, program
 
 
 def values(name):
@@ -50,10 +51,13 @@ def test_the_heap_is_known_over_time_and_at_each_begin_and_end():
 
 def test_resident_memory_and_load_need_no_event_and_no_probe():
     script = "import time; data = b'x' * 80_000_000; time.sleep(0.3); del data; time.sleep(0.3)"
+    loads = [os.getloadavg()[0]]
     measure("--track-memory-footprint --system-load", sys.executable, "-c", script)
+    loads.append(os.getloadavg()[0])
     resident = values("resident bytes")
     assert max(resident) > 8e7 > resident[-1] and max(resident) <= report()["memory"]["peak_resident_bytes"] < 2e8
-    assert values("system load")[-1] == pytest.approx(float(Path("/proc/loadavg").read_text().split()[0]), abs=2)
+    # The kernel renews it every five seconds.
+    assert min(loads) - 2 < values("system load")[-1] < max(loads) + 2
 
     record(program("grows.c", link="shared"), trace="linked", env={"KYMO_TRACK_MEMORY_FOOTPRINT": "on"})
     assert report("linked")["memory"]["peak_resident_bytes"] > 6e7

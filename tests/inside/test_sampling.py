@@ -8,9 +8,9 @@ from pathlib import Path
 import h5py
 import pytest
 
-from support.harness import KYMO, PREFIX, info, kymo, mpirun, record, run
+from support.harness import KYMO, PREFIX, info, kymo, mpirun, record, report, run
 
-from .helpers import HERE, measure, program, report, shares, stacks, without_perf
+from .helpers import HERE, measure, program, shares, stacks, without_perf
 
 
 @pytest.fixture(params=["as_it_is", "without_perf"])

@@ -31,4 +31,6 @@ def test_the_tarball():
 
 
 def test_the_wheel():
-    assert_traces_lammps(pip_install("--no-deps", *(ROOT / "target/wheel").glob("*.whl")))
+    command = pip_install("--no-deps", *(ROOT / "target/wheel").glob("*.whl"))
+    assert_traces_lammps(command)
+    as_user(Path(command).with_name("python"), "-c", "from kymotrace import ProfileStorage")

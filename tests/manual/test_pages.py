@@ -21,7 +21,6 @@ ENVIRONMENT = {
     "LD_LIBRARY_PATH": PREFIX / "lib",
     "DIR": PREFIX,
     "OMPI_MCA_rmaps_base_oversubscribe": 1,
-    "OMPI_MCA_pml": "ob1",
 }
 PARAVER = "kymo convert trace --to prv -o run.prv; gzip -k run.prv"
 MELT = "sed 's/^run.*/run 10/' /usr/share/lammps/examples/melt/in.melt > in.melt"

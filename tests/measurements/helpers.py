@@ -34,7 +34,3 @@ def stored(trace="trace"):
 
 def facts(trace="trace"):
     return {fact["key"]: fact["text"] for fact in databases(trace)[0].bodies("fact")}
-
-
-def calls(trace="trace"):
-    return {name: region["calls"] for name, region in harness.regions(trace).items()}

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from languages.fortran import build_fortran
-from measurements.helpers import build, calls, facts, measurement, stored
-from support.harness import info, kymo, record
+from measurements.helpers import build, facts, measurement, stored
+from support.harness import calls, info, kymo, record
 
 EVERYTHING = {"outer": 1, "inner loop": 9}
 TOO_LATE = "2 the measurement can't be changed once the process has recorded"

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from measurements.helpers import build, calls
+from measurements.helpers import build
 from process import helpers as process
+from support import harness
 from support.database import databases, members
-from support.harness import KYMO, dump, info, kymo, mpirun, record, run
+from support.harness import KYMO, calls, dump, info, kymo, mpirun, record, run
 
 MS = 1_000_000
 
@@ -103,3 +104,20 @@ def test_the_flush_interval_is_the_flushers_timer(interval, ticks):
     record(build("steps"), 1200 * MS, env={"KYMO_FLUSH_INTERVAL": interval, "KYMO_RING_DIRECTORY": "rings"})
     chunks = len(databases()[0].bodies("chunk"))
     assert chunks > 2 if ticks else chunks == 1
+
+
+def test_a_flush_succeeds_where_nothing_is_to_be_recorded():
+    Path("flush.c").write_text(
+        '#include <kymo.h>\nint main(void) { kymo_instant(kymo_intern("a")); return kymo_flush(); }'
+    )
+    program, second = harness.build("flush.c"), process.slurm_task(1, 2)
+    assert (
+        kymo("run", "--ranks", 0, program, env=second).stderr
+        == record(program, env=second | {"KYMO_RANKS": 0}).stderr
+        == ""
+    )
+
+
+def test_a_shell_that_is_the_one_task_of_a_step_may_start_a_job():
+    kymo("run", "-o", "trace", "--ranks", 1, "--", *mpirun(2), build("steps"), 0, env=process.slurm_task(0, 1))
+    assert [process["task"] for process in info()["process_list"]] == [1]

@@ -1,6 +1,5 @@
 """What holds for every programming model."""
 
-import json
 from collections import Counter
 from pathlib import Path
 
@@ -17,10 +16,6 @@ def trace(flags, *command, launcher=(), env=None):
     summary = info()
     assert (summary["complete"], summary["lost_events"], summary["unpaired"]) == (True, 0, [])
     return done.stdout
-
-
-def report(*flags):
-    return json.loads(kymo("report", "trace", "--json", *flags).stdout)
 
 
 def calls(*starts):

@@ -1,11 +1,13 @@
 """MPI's tool interface."""
 
+from pathlib import Path
+
 import pytest
 
 from exports.readers import export, perfetto
-from support.harness import build, dump, info, kymo, mpirun
+from support.harness import build, dump, info, kymo, mpirun, report
 
-from .helpers import HERE, calls, report, trace
+from .helpers import HERE, calls, trace
 
 QUEUE = "pml_ob1_unexpected_msgq_length"
 
@@ -37,3 +39,9 @@ def test_open_mpi_has_counters_and_settings(show):
 def test_mpich_has_settings(flags, sends):
     first, _ = record(f"--mpit {flags}", "mpich", MPIR_CVAR_BCAST_MIN_PROCS=13)
     assert first["mpit.MPIR_CVAR_BCAST_MIN_PROCS"] == "13" and calls("MPI_Send") == sends
+
+
+def test_open_mpi_keeps_the_settings_that_it_makes_for_itself():
+    Path("alone.c").write_text("#include <mpi.h>\nint main(void) { return MPI_Init(0, 0) || MPI_Finalize(); }")
+    trace("--mpit", build("alone.c", compiler="mpicc.openmpi", link=None), env={"OMPI_MCA_ess_singleton_isolated": 1})
+    assert "mpit.pml" in info()["process_list"][0]["facts"]

@@ -5,9 +5,9 @@ import sysconfig
 import pytest
 
 from exports.readers import export, perfetto
-from support.harness import build, dump, kymo
+from support.harness import build, dump, kymo, report
 
-from .helpers import HERE, calls, check_shown, report, trace
+from .helpers import HERE, calls, check_shown, trace
 
 EXPECTED = {"load": 1, "left open": 1, "step": 3, "blas:gemm": 3, "Gauß": 100}
 

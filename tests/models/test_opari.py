@@ -55,7 +55,7 @@ def test_fortran_records_by_itself_and_only_once_beside_the_other_probe():
     by_line = {8: {"fork-join": 1, "parallel": 2}, 9: {"loop": 2, "barrier": 2}}
     assert calls() == named("opari.f90", by_line) | {"omp lock": 1, "omp unlock": 1}
     trace("--openmp=ompt", "./program", env=TEAM)
-    assert sum(calls("omp parallel").values()) == 2
+    assert sum(calls("omp parallel").values()) == 2 and sum(calls("omp lock").values()) == 1
 
 
 def test_kept_sources_are_reused_until_the_original_changes():

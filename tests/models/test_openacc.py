@@ -1,8 +1,8 @@
 """OpenACC, on GCC's fallback to the host."""
 
-from support.harness import build
+from support.harness import build, report
 
-from .helpers import HERE, calls, check_shown, report, trace
+from .helpers import HERE, calls, check_shown, trace
 
 EXPECTED = {"acc init": 1, "acc compute": 8, "acc data-enter": 2, "acc update": 1, "acc data-exit": 2}
 

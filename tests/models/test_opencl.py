@@ -81,3 +81,8 @@ def test_a_profile_has_the_commands_and_an_unfinished_one_is_noted(record):
     record("--opencl --trace none --exclude cl?map", "unfinished")
     assert calls("cl ") == {name: count for name, count in COMMANDS.items() if name != "cl map"}
     assert [warning[-14:] for warning in info()["warnings"]] == ["are missing: 1"]
+
+
+def test_commands_are_recorded_without_their_calls(record):
+    record("--opencl --exclude clEnq*")
+    assert calls("cl ", "clEnqueue") == COMMANDS and {event["phase"] for event in dump()} == {"B", "E", "X"}

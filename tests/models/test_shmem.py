@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from support.harness import PREFIX, build, dump, info, kymo, run
+from support.harness import PREFIX, build, dump, info, kymo, report, run
 
-from .helpers import HERE, calls, check_shown, moved, report, trace
+from .helpers import HERE, calls, check_shown, moved, trace
 
 RANKS = 3
 LAUNCHER = ["oshrun", "--oversubscribe", "-np", RANKS]

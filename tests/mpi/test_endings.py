@@ -1,9 +1,9 @@
 """Jobs that do not reach `MPI_Finalize`, or have not yet."""
 
 import subprocess
-import time
 
 from mpi.traces import calls, compile_for, launch
+from process.helpers import wait_until
 from support.database import databases
 from support.harness import KYMO, TIMEOUT, dump, environment, info, kymo, mpirun
 
@@ -24,31 +24,19 @@ def waiting_ranks():
     return [thread["text"] for thread in info()["open_regions"] if thread["regions"] in (["MPI_Recv"], ["MPI_Wait"])]
 
 
-def test_a_hung_job_shows_who_waits_for_whom(family):
-    command = [*mpirun(3, family), KYMO, "run", "-o", "trace", "--", compile_for(family, "hung")]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment()) as job:
-        deadline = time.monotonic() + TIMEOUT
-        while len(waiting_ranks()) < 2:
-            assert job.poll() is None and time.monotonic() < deadline
-        assert waiting_ranks() == ["rank 1 is in MPI_Recv from rank 0", "rank 2 is in MPI_Wait with rank 1"]
-        assert not info()["complete"]
-        job.stdin.close()
-        assert job.wait(TIMEOUT) == 0
-    summary = info()
-    assert (summary["complete"], summary["messages"], summary["open_regions"]) == (True, 2, [])
-
-
 def has_clock_reading_in_last_call(database):
     """Only what is in the database counts, and a rank that hangs writes nothing there itself."""
     waiting = [call for call in calls(database, "MPI_Recv") if call.end is None]
     return any(clock["ticks"] > call.begin for call in waiting for clock in database.bodies("clock"))
 
 
-def test_a_job_that_hangs_at_once_still_reads_the_clock(family):
+def test_a_hung_job_shows_who_waits_for_whom_and_still_reads_the_clock(family):
     command = [*mpirun(3, family), KYMO, "run", "-o", "trace", "--", compile_for(family, "hung")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment()) as job:
-        deadline = time.monotonic() + TIMEOUT
-        while len(waiting_ranks()) < 2 or not any(map(has_clock_reading_in_last_call, databases())):
-            assert job.poll() is None and time.monotonic() < deadline
+        wait_until(lambda: len(waiting_ranks()) == 2 and any(map(has_clock_reading_in_last_call, databases())))
+        assert waiting_ranks() == ["rank 1 is in MPI_Recv from rank 0", "rank 2 is in MPI_Wait with rank 1"]
+        assert not info()["complete"]
         job.stdin.close()
         assert job.wait(TIMEOUT) == 0
+    summary = info()
+    assert (summary["complete"], summary["messages"], summary["open_regions"]) == (True, 2, [])

@@ -3,7 +3,7 @@
 import pytest
 
 from mpi.traces import HERE, assert_messages, calls, compile_for, launch, rank_databases
-from support.harness import build, kymo, mpirun, run
+from support.harness import build, kymo
 
 SHARED = ["-shared", "-fPIC"]
 KEEP = "-Wl,--no-as-needed"
@@ -30,7 +30,6 @@ def real_plugin(family):
 
 def assert_runs(family, command, expected):
     """`expected` has the first rank's calls, each with the number of its details."""
-    run(*mpirun(2, family), *command)
     launch(family, 2, *command)
     ranks = rank_databases()
     assert [(call.name, len(call.details)) for call in calls(ranks[0])] == expected

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import build, info, kymo, regions, run
+from support.harness import build, calls, info, kymo, run
 
 HERE = Path(__file__).parent
 PASSIVE = {"OMP_WAIT_POLICY": "passive", "OMP_MAX_ACTIVE_LEVELS": 2}
@@ -26,10 +26,6 @@ def trace(*command, flags=(), env=None):
     summary = info()
     assert (summary["complete"], summary["lost_events"]) == (True, 0)
     return done.stdout
-
-
-def calls(**options):
-    return {name: region["calls"] for name, region in regions(**options).items()}
 
 
 def by_construct():

@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 
-from openmp.programs import CPP, PASSIVE, both_compilers, by_construct, calls, compiled, place, trace
-from support.harness import PREFIX, dump, info, kymo, run
+from openmp.programs import CPP, PASSIVE, both_compilers, by_construct, compiled, place, trace
+from support.harness import PREFIX, calls, dump, info, kymo, run
 
 ROUNDS = 4
 EACH = 3 * ROUNDS

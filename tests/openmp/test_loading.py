@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from openmp.programs import HERE, both_compilers, by_construct, calls, compiled, trace
-from support.harness import build, info, kymo, run
+from openmp.programs import HERE, both_compilers, by_construct, compiled, trace
+from support.harness import build, calls, info, kymo, run
 
 TWO_THREADS = {"OMP_NUM_THREADS": 2}
 # Each argument is a library and its function. A third word may ask for the global scope, no call, or unloading.

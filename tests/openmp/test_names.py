@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from openmp.programs import PASSIVE, both_compilers, calls, compiled, place, trace
-from support.harness import PREFIX, info, kymo, record, run
+from openmp.programs import PASSIVE, both_compilers, compiled, place, trace
+from support.harness import PREFIX, calls, info, kymo, record, run
 
 NAMED = f"omp parallel outer {place('nested.c', 'outer')}"
 UNNAMED = r"omp parallel \(nested\+0x[0-9a-f]+\)"

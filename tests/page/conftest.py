@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from reading.conftest import script, script_program  # noqa: F401
 from support.harness import TIMEOUT, kymo
 
 

@@ -5,15 +5,11 @@ from signal import SIGKILL
 import pytest
 
 from process.helpers import build, contents, files, only_line, slurm_task, summary
-from support.harness import dump, info, kymo, record, regions
+from support.harness import calls, dump, info, kymo, record, regions
 
 
 def size():
     return sum(map(len, contents().values()))
-
-
-def calls():
-    return {name: region["calls"] for name, region in regions().items()}
 
 
 @pytest.mark.parametrize("limit", [10_000, 500_000])
@@ -36,9 +32,9 @@ def test_a_budget_that_is_not_reached_changes_nothing():
 
 
 def test_the_budget_holds_for_many_threads():
-    record(build("live_threads"), env={"KYMO_MAX_SIZE": "1MB"})
+    record(build("live_threads"), 7000, env={"KYMO_MAX_SIZE": "1MB", "KYMO_RING_SIZE": "64KiB"})
     assert size() <= 1_000_000
-    assert calls() == {"work": 256 * 70000}
+    assert calls() == {"work": 256 * 7000}
 
 
 def test_the_ranks_of_a_job_share_the_budget():

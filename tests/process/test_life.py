@@ -108,6 +108,11 @@ def test_events_from_a_threads_destructors_are_that_threads():
     assert info()["threads"] == 1
 
 
+def test_a_thread_that_records_after_its_end_ends_only_once():
+    record(build("records_in_thread_destructor"), "main too", env={"KYMO_METRICS": "TIME,task-clock"})
+    assert (info()["threads"], info()["complete"]) == (2, True)
+
+
 def test_exit_among_recording_threads_keeps_what_came_before():
     program = build("exits_among_threads")
     for attempt in range(5):

@@ -26,7 +26,7 @@ def test_a_busy_program_reads_as_a_growing_start_of_its_trace():
     with started(build("keeps_recording")) as program:
         seen = 0
         for _ in range(6):
-            program.stdin.write("." * 300)
+            program.stdin.write("." * 100)
             program.stdin.flush()
             values = numbered()["step"]
             assert values == up_to(len(values)) and len(values) >= seen

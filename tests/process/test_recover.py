@@ -93,6 +93,14 @@ def test_a_live_process_is_neither_recovered_nor_removed():
     assert summary() == (True, 1, 24, 0)
 
 
+def test_a_profile_in_another_container_lives_by_its_totals():
+    run(*IN_CONTAINER, build("dies"), "_exit", env=OUTPUT, status=3)
+    [database] = Path("trace").glob("*.kymo")
+    os.utime(database, (0, 0))
+    database.with_suffix(".totals").touch()
+    assert "wrote within the last minute" in only_line(kymo("remove", "trace", status=1))
+
+
 def test_a_process_in_another_container_may_be_live_until_it_has_long_been_silent():
     run(*IN_CONTAINER, build("dies"), "_exit", env=OUTPUT, status=3)
     before = contents()

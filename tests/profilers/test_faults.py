@@ -1,5 +1,6 @@
 """Kills, cut records, full disks, and unusual ends."""
 
+import gzip
 import os
 import random
 import re
@@ -11,6 +12,7 @@ import pytest
 
 from process.helpers import failing, mounted, started, up_to
 from profilers.helpers import DATABASE, QUEUES, WRITE, build, by_dasf, driven, numbered, script
+from samples import SAMPLES
 from support.harness import TIMEOUT, run
 
 OPEN = f"open {DATABASE}"
@@ -179,3 +181,10 @@ def test_a_signal_handler_can_exit_in_the_middle_of_a_record():
         script(OPEN)
         assert numbered()["step"] in (up_to(count), up_to(count + 1))
         DATABASE.unlink()
+
+
+def test_the_sample_of_a_queue_is_taken_over():
+    QUEUES.mkdir()
+    (QUEUES / "0.0.1.1.1.1-0.left").write_bytes(gzip.decompress((SAMPLES / "v1/queue.gz").read_bytes()))
+    script(OPEN, "close")
+    assert numbered() == {"a": up_to(3)} and not QUEUES.exists()

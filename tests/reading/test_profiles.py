@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import random
 import shlex
 import struct
@@ -13,19 +12,12 @@ import pytest
 
 from mpi.traces import compile_for
 from process import helpers as process
-from support.harness import KYMO, build, dump, info, kymo, mpirun, record, regions, run
+from samples import SAMPLES
+from support.harness import KYMO, build, calls, dump, info, kymo, mpirun, record, regions, report, run
 
 HERE = Path(__file__).parent
 PROFILE_ONLY = {"KYMO_TRACE": "none"}
 either_way = pytest.mark.parametrize("kept", ["msgpack", "none"])
-
-
-def report(trace="trace", *flags):
-    return json.loads(kymo("report", trace, "--json", *flags).stdout)
-
-
-def calls(trace="trace"):
-    return {name: region["calls"] for name, region in regions(trace).items()}
 
 
 def paths(trace="trace", *flags):
@@ -223,3 +215,13 @@ def test_folded_polls_count_as_calls_and_moved_bytes_are_shown(kept):
     assert (found["MPI_Compare_and_swap"]["bytes_out"], found["MPI_Compare_and_swap"]["bytes_in"]) == (8, 4)
     assert found["MPI_File_read_all"]["bytes_in"] == 24
     assert ["8", "B", "4", "B", "MPI_Compare_and_swap"] in map(str.split, kymo("report", "trace").stdout.splitlines())
+
+
+def test_choosing_ranks_keeps_the_samples_of_a_profile():
+    whole, chosen = (report(SAMPLES / "v1/inside_profile", *flags) for flags in [[], ["--ranks", 0]])
+    assert chosen["samples"] == whole["samples"] != [] and chosen["unsampled_kernel_ns"] == whole["unsampled_kernel_ns"]
+
+
+def test_counters_are_reported_without_any_region(script):
+    script("counter residual 2")
+    assert "residual" in kymo("report", "trace").stdout

@@ -1,4 +1,4 @@
-/* Records each kind of event, on two threads. With an argument it is killed, with events still in its ring. */
+/* Records the plain kinds of event, on two threads. With an argument it is killed, with events still in its ring. */
 
 #include <kymo.h>
 #include <pthread.h>

@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import h5py
 import pytest
 
 from harness.large_job import Job
@@ -58,6 +59,12 @@ def test_so_is_each_kind_of_report(hybrid, flags):
 @pytest.mark.parametrize("sample", ["inside", "inside_profile", "mpi"])
 def test_samples_metrics_and_totals_reach_the_first_rank(sample):
     assert_same_report(SAMPLES / sample, "--json")
+
+
+def test_samples_keep_their_rows():
+    for rank in range(3):
+        run(KYMO, "run", "-o", "trace", "--", build(SAMPLES.with_name("inside.c"), "-O0"), env=slurm_task(rank, 3))
+    assert_same_files("trace", "parquet")
 
 
 def test_nodes_are_aligned_alike():
@@ -115,6 +122,24 @@ def test_ranks_that_see_different_traces_give_no_result(varied):
     command = [KYMO, "report", "trace", "--mpi"]
     done = run(*mpirun(1, "mpich"), *command, ":", "-np", 1, "env", "--chdir=elsewhere", *command, status=1)
     assert done.stdout == "" and "sees another trace" in done.stderr
+
+
+def test_a_rank_that_lacks_a_database_does_not_shift_the_others(script):
+    for rank in range(6):
+        script(f"begin r{rank} end r{rank}", env=slurm_task(rank, 6))
+    hidden = min(Path("trace").iterdir()).name
+    shutil.copytree("trace", "elsewhere/trace", ignore=shutil.ignore_patterns(hidden))
+    command = [KYMO, "convert", "trace", "--to", "hdf5", "-o", "out.h5", "--mpi"]
+    run(*mpirun(1, "mpich"), *command, ":", "-np", 1, "env", "--chdir=elsewhere", *command)
+    with h5py.File("out.h5") as file:
+        names = [file["names"][row]["name"].decode() for row in file["region"]["name"]]
+    assert names == [f"r{rank}" for rank in range(6)]
+
+
+def test_a_rank_that_cant_store_what_it_is_dealt_ends_the_job():
+    command = [KYMO, "report", Job(ranks=4, steps=8000).write(Path("trace")), "--mpi"]
+    done = run(*mpirun(4, "mpich"), *command, ":", "-np", 1, "env", "TMPDIR=/nowhere", *command, status=1)
+    assert done.stdout == "" and "rank 4 of --mpi: /nowhere: can't keep a temporary file" in done.stderr
 
 
 @pytest.mark.parametrize(

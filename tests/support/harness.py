@@ -24,6 +24,8 @@ def environment(**variables):
     """The caller's environment without kymo's settings, and with Open MPI kept off the network."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("KYMO_")}
     mpi = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "OMPI_MCA_btl": "self,vader"}
+    # Or each launch would spend a fifth of a second looking for a network.
+    mpi["OMPI_MCA_pml"] = "ob1"
     return inherited | mpi | {name: str(value) for name, value in variables.items()}
 
 
@@ -77,6 +79,14 @@ def dump(trace="trace", *flags):
     return [json.loads(line) for line in kymo("dump", trace, *flags).stdout.split("\n")[:-1]]
 
 
+def report(trace="trace", *flags, **options):
+    return json.loads(kymo("report", trace, "--json", *flags, **options).stdout)
+
+
 def regions(trace="trace", *flags):
     """The report's regions, by name."""
-    return {region["name"]: region for region in json.loads(kymo("report", trace, "--json", *flags).stdout)["regions"]}
+    return {region["name"]: region for region in report(trace, *flags)["regions"]}
+
+
+def calls(trace="trace"):
+    return {name: region["calls"] for name, region in regions(trace).items()}

@@ -1,5 +1,6 @@
 //! What a trace lacks. It is known before any event is read, so every command can say it.
 
+use std::ops::Range;
 use std::path::Path;
 
 use indexmap::IndexMap;
@@ -107,17 +108,22 @@ pub fn caveats(trace: &Trace) -> Vec<String> {
     sentences
 }
 
-/// Ranks that leave out the same collective are paused together while they are in it.
+/// Ranks that leave out the same collective are paused together while they are in it. A pause at either end of a
+/// process does not count, since a cut may leave it to only some.
 fn have_paused_apart(trace: &Trace) -> bool {
-    let ranks = || trace.processes.iter().filter(|process| process.task < trace.ranks).map(|rank| &rank.pauses);
+    let inner = |rank: &Process| {
+        Vec::from_iter(rank.pauses.iter().filter(|pause| rank.start < pause.start && pause.end < rank.end).cloned())
+    };
+    let ranks = Vec::from_iter(trace.processes.iter().filter(|process| process.task < trace.ranks).map(inner));
     let is_apart = |turn: usize| {
-        let together = ranks()
-            .try_fold(0..u64::MAX, |all, own| own.get(turn).map(|own| all.start.max(own.start)..all.end.min(own.end)));
-        together.is_none_or(|together| together.start > together.end)
+        let narrow = |all: Range<u64>, own: &Vec<Range<u64>>| {
+            own.get(turn).map(|own| all.start.max(own.start)..all.end.min(own.end))
+        };
+        ranks.iter().try_fold(0..u64::MAX, narrow).is_none_or(|together| together.start > together.end)
     };
     !is_profile_only(trace)
         && trace.names.iter().any(Name::is_mpi)
-        && (0..ranks().map(Vec::len).max().unwrap_or(0)).any(is_apart)
+        && (0..ranks.iter().map(Vec::len).max().unwrap_or(0)).any(is_apart)
 }
 
 fn of_process(process: &Process, has_timeline: bool) -> impl Iterator<Item = String> {

@@ -12,8 +12,8 @@ use kymo_format::record::ClockPair;
 use kymo_measurement::job::Placement;
 use kymo_measurement::settings::Part;
 use kymo_measurement::{
-    Changes, Environment, Fault, Measurement, OFF_VARIABLE, OUTPUT_VARIABLE, ROSTER_VARIABLE, RUN_VARIABLE,
-    VARIABLE_PREFIX, choice,
+    Changes, Environment, Fault, Measurement, OFF_AFTER_FAILURE, OFF_VARIABLE, OUTPUT_VARIABLE, ROSTER_VARIABLE,
+    RUN_VARIABLE, VARIABLE_PREFIX, choice,
 };
 
 use crate::database::Database;
@@ -64,10 +64,11 @@ pub fn run(payload: &Payload, request: &Request) -> ExitCode {
             })
         }
     };
+    let why_off = if recording.is_err() { OFF_AFTER_FAILURE } else { "1" };
     let recording =
         recording.map_err(|cause| say(format_args!("{cause}; the program goes on unrecorded"))).ok().flatten();
     if recording.is_none() || is_baseline {
-        variables.insert(OFF_VARIABLE.into(), "1".into());
+        variables.insert(OFF_VARIABLE.into(), why_off.into());
     }
     let mut arguments = arguments.to_vec();
     if file.as_deref().is_some_and(open_mpi::is_launcher) {

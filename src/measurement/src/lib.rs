@@ -46,6 +46,8 @@ pub const RUN_VARIABLE: &str = "KYMO_RUN";
 pub const ROSTER_VARIABLE: &str = "KYMO_ROSTER";
 /// If set, nothing is recorded and nothing is said. `kymo run` sets it where it can't record, or is not to.
 pub const OFF_VARIABLE: &str = "KYMO_OFF";
+/// Its value in the first case.
+pub const OFF_AFTER_FAILURE: &str = "failed";
 
 /// Why a measurement can't be had, as a sentence for the user.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -110,6 +110,7 @@ pub fn session(guest: &Guest) -> Option<&'static Session> {
             if running_session().is_none() && UNFORKED.disabled.load(Relaxed) == 0 {
                 match setup::start(guest, origin) {
                     Ok(Some(session)) => drop(UNFORKED.session.set(session)),
+                    Ok(None) if setup::launch_has_failed() => UNFORKED.disabled.store(FAILED, Relaxed),
                     Ok(None) => UNFORKED.disabled.store(SWITCHED_OFF, Relaxed),
                     Err(cause) => {
                         trouble::say_once(guest, format_args!("{cause}; the program goes on unrecorded"));

@@ -10,7 +10,7 @@ use kymo_format::owner::{self, Owner};
 use kymo_format::paths::NODE_LOCAL_DIRECTORY;
 use kymo_format::record::Record;
 use kymo_measurement::job::Placement;
-use kymo_measurement::{Environment, OFF_VARIABLE, ROSTER_VARIABLE};
+use kymo_measurement::{Environment, OFF_AFTER_FAILURE, OFF_VARIABLE, ROSTER_VARIABLE};
 use once_cell::race::OnceBox;
 use rustix::fs::{Mode, OFlags, open};
 use rustix::io::Errno;
@@ -37,6 +37,8 @@ struct Plan {
     directory: PathBuf,
     /// `None` if the process is not to record.
     chosen: Option<Box<Chosen>>,
+    /// Whether that is because `kymo run` could not make room for it.
+    launch_has_failed: bool,
     roster: Option<PathBuf>,
 }
 
@@ -45,6 +47,10 @@ static PLAN: OnceBox<Plan> = OnceBox::new();
 /// Whether it is too late to change the measurement.
 pub fn is_planned() -> bool {
     PLAN.get().is_some()
+}
+
+pub fn launch_has_failed() -> bool {
+    PLAN.get().is_some_and(|plan| plan.launch_has_failed)
 }
 
 impl Plan {
@@ -60,7 +66,8 @@ impl Plan {
         let is_off = environment.get(OFF_VARIABLE).is_some();
         let chosen =
             if is_off { None } else { Chosen::make(guest, &environment, &origin.working_directory, &placement) };
-        Self { placement, directory, chosen, roster }
+        let launch_has_failed = environment.get(OFF_VARIABLE).is_some_and(|why| why == OFF_AFTER_FAILURE);
+        Self { placement, directory, chosen, launch_has_failed, roster }
     }
 }
 

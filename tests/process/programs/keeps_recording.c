@@ -5,6 +5,6 @@ int main(void) {
   long events = 1;
   count("step", 0, events);
   meet_test();
-  for (; getchar() != EOF; events += 100) count("step", events, events + 100);
+  for (; getchar() != EOF; events += 100) count("step", events, events + 100), usleep(1000);
   printf("%ld\n", events);
 }

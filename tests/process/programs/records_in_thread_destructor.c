@@ -1,4 +1,4 @@
-// A thread records from its destructors, in every round of them.
+// A thread records from its destructors, in every round of them. With an argument, the main thread records and exits too.
 #include "common.h"
 #include <limits.h>
 
@@ -16,7 +16,12 @@ static void *work(void *) {
   return NULL;
 }
 
-int main(void) {
+int main(int words, char **) {
+  // The recorder's own key is the earlier one, so its destructor runs first.
+  if (words > 1) kymo_instant(kymo_intern("main"));
   pthread_key_create(&key, destruct);
   pthread_join(start_thread(work, NULL), NULL);
+  if (words == 1) return 0;
+  count("main", 0, 100000);
+  pthread_exit(NULL);
 }

@@ -1,1 +1,0 @@
-from reading.conftest import script, script_program  # noqa: F401
