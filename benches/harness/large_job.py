@@ -47,7 +47,7 @@ def _region(name: str, length_ns: int, details: bytes = b"") -> bytes:
     return _event(BEGIN, 0, _id(name)) + details + _event(END, length_ns)
 
 
-def frame(kind: str, body: dict[str, Any]) -> bytes:
+def _frame(kind: str, body: dict[str, Any]) -> bytes:
     content: bytes = msgpack.packb(kind) + msgpack.packb(body)
     return struct.pack(">BBIBI", 0x94, 0xCE, len(content), 0xCE, zlib.crc32(content)) + content
 
@@ -109,4 +109,4 @@ class Job:
             ("chunk", chunk | {"kinds": kinds, "events": events}),
             ("end", last),
         ]
-        return b"".join(frame(*record) for record in records)
+        return b"".join(_frame(*record) for record in records)

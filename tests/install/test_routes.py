@@ -1,6 +1,7 @@
 """Each package of the executable that the other tests use. tests/slow builds it anew from a git URL."""
 
 import shutil
+import sys
 from pathlib import Path
 
 from install.routes import as_user, assert_traces_lammps, pip_install
@@ -31,6 +32,8 @@ def test_the_tarball():
 
 
 def test_the_wheel():
-    command = pip_install("--no-deps", *(ROOT / "target/wheel").glob("*.whl"))
-    assert_traces_lammps(command)
-    as_user(Path(command).with_name("python"), "-c", "from kymotrace import ProfileStorage")
+    assert_traces_lammps(pip_install("--no-deps", *(ROOT / "target/wheel").glob("*.whl")))
+
+
+def test_the_package_needs_nothing_that_only_the_type_checker_brings():
+    run(sys.executable, "-c", "import sys; sys.modules['typing_extensions'] = None; from kymotrace import *")

@@ -120,4 +120,4 @@ def test_a_flush_succeeds_where_nothing_is_to_be_recorded():
 
 def test_a_shell_that_is_the_one_task_of_a_step_may_start_a_job():
     kymo("run", "-o", "trace", "--ranks", 1, "--", *mpirun(2), build("steps"), 0, env=process.slurm_task(0, 1))
-    assert [process["task"] for process in info()["process_list"]] == [1]
+    assert {event["process"] for event in dump()} == {1}

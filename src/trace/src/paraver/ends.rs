@@ -1,8 +1,13 @@
 //! The ends of messages, thread by thread. A message's record stands far from the calls that it belongs to.
 
+use std::panic::resume_unwind;
+use std::thread;
+
+use rayon::ThreadPoolBuilder;
+
 use super::Records;
 use super::store::{Entries, Store};
-use crate::Result;
+use crate::{At, Result};
 
 /// In the order in which a call performs those of one time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,6 +82,8 @@ impl Records {
                 store.add(thread, time..time, 0, &pairs)?;
             }
         }
-        store.sort().map(|()| store)
+        // The shared pool's threads may be waiting for this, and this one must not take up their work meanwhile.
+        let sort = || ThreadPoolBuilder::new().build().at(&self.path)?.install(|| store.sort());
+        thread::scope(|scope| scope.spawn(sort).join()).unwrap_or_else(|panic| resume_unwind(panic)).map(|()| store)
     }
 }
