@@ -10,8 +10,8 @@ use kymo_analysis::histogram::paramedir::Table;
 use kymo_analysis::histogram::tally::{Lengths, Request, Subject, Tally};
 use kymo_analysis::openmp::Summary;
 use kymo_analysis::replay::template::Substitution;
-use kymo_export::histogram;
-use kymo_export::openmp::{self, Form};
+use kymo_export::form::Form;
+use kymo_export::{histogram, openmp};
 use kymo_trace::excerpt::nanoseconds;
 use kymo_trace::{At, Trace};
 

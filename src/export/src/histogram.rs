@@ -9,7 +9,7 @@ use kymo_analysis::words::{duration, one_line};
 use kymo_trace::paraver::Records;
 use serde_json::{Map, Value, json};
 
-use crate::openmp::{Form, line, percent};
+use crate::form::{Form, line, percent};
 use crate::text::spreadsheet_safe;
 
 const THREAD: [&str; 4] = ["appl", "task", "thread", "thread_name"];

@@ -9,6 +9,7 @@ pub mod database;
 pub mod draft;
 pub mod dump;
 pub mod folded;
+pub mod form;
 pub mod histogram;
 pub mod html;
 pub mod info;

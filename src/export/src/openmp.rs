@@ -4,12 +4,13 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use kymo_analysis::openmp::{Figures, Region, Summary, Team};
-use kymo_analysis::words::{duration, one_line};
+use kymo_analysis::words::duration;
 use kymo_trace::paraver::Records;
 use kymo_trace::{At, Result};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
+use crate::form::{Form, line, percent};
 use crate::text::spreadsheet_safe;
 
 /// How many single regions the table for people lists.
@@ -29,24 +30,6 @@ const COLUMNS: [&str; 13] = [
     "Region Function Fingerprint",
     "Region Location Fingerprint",
 ];
-
-#[derive(Clone, Copy)]
-pub enum Form {
-    Table,
-    Json,
-    Csv,
-}
-
-impl Form {
-    /// By a command's flags.
-    pub fn chosen(json: bool, csv: bool) -> Self {
-        match (json, csv) {
-            (true, _) => Self::Json,
-            (_, true) => Self::Csv,
-            _ => Self::Table,
-        }
-    }
-}
 
 /// Streams the regions, of which there may be millions. A failure to write names `name`.
 pub fn write(records: &Records, summary: &Summary, form: Form, out: impl Write, name: &Path) -> Result<()> {
@@ -140,15 +123,6 @@ fn write_json(records: &Records, summary: &Summary, out: &mut impl Write, name: 
         serde_json::to_writer(&mut *out, &Row(cells(region, str::to_string))).at(name)
     })?;
     out.write_all(b"\n]}\n").at(name)
-}
-
-pub(crate) fn percent(share: Option<f64>) -> String {
-    share.filter(|share| share.is_finite()).map_or("-".into(), |share| format!("{:.1}%", 100.0 * share))
-}
-
-pub(crate) fn line<const N: usize>(cells: [impl AsRef<str>; N], name: &str) -> String {
-    let cells: String = cells.iter().map(|cell| format!("{:>11}", cell.as_ref())).collect();
-    format!("{cells}  {}\n", one_line(name))
 }
 
 fn table(records: &Records, summary: &Summary) -> Result<String> {

@@ -3,7 +3,7 @@
 use std::io;
 
 use kymo_analysis::pop::Run;
-use kymo_analysis::pop::metrics::{Concern, Metric, Model, metrics};
+use kymo_analysis::pop::metrics::{Metric, Model, metrics, shown};
 use kymo_analysis::words::duration;
 use serde_json::{Map, Value, json};
 
@@ -69,28 +69,16 @@ fn cell(metric: &Metric, is_coloured: bool) -> String {
 
 /// A column for each run, and only the rows that say something about this series.
 pub fn table(runs: &[Run], model: Model, is_coloured: bool) -> String {
-    let columns: Vec<_> = runs.iter().map(|run| metrics(run, &runs[0], model)).collect();
-    let (is_series, has_threads) = (runs.len() > 1, runs.iter().any(|run| run.size().0 < run.size().1));
+    let has_threads = runs.iter().any(|run| run.size().0 < run.size().1);
     let line = |label: &str, cells: String| format!("{label:<34}{cells}\n");
     let fact = |label, text: &dyn Fn(&Run) -> String| {
         line(label, runs.iter().map(|run| format!("{:>COLUMN$}", text(run))).collect())
     };
     let mut text = fact("Ranks", &|run| run.size().0.to_string());
     text.extend(has_threads.then(|| fact("Threads", &|run| run.size().1.to_string())));
-    for (row, metric) in columns.iter().take(1).flatten().enumerate() {
-        let is_shown = match metric.concern {
-            Concern::Any => true,
-            Concern::Threads => has_threads,
-            Concern::Scaling => is_series && columns.iter().any(|column| column[row].value.is_some()),
-            Concern::Aside => false,
-        };
-        if is_shown {
-            let (label, depth) = (metric.label.trim_start(), metric.label.len() - metric.label.trim_start().len());
-            let hidden_above =
-                usize::from(!is_series) + usize::from(!has_threads && metric.concern == Concern::Any && depth > 2);
-            let cells = columns.iter().map(|column| cell(&column[row], is_coloured)).collect();
-            text += &line(&format!("{}{label}", "  ".repeat(depth - hidden_above)), cells);
-        }
+    for (depth, row) in shown(runs, model) {
+        let cells = row.iter().map(|metric| cell(metric, is_coloured)).collect();
+        text += &line(&format!("{}{}", "  ".repeat(depth), row[0].label.trim_start()), cells);
     }
     text + &fact("Runtime", &|run| duration(run.runtime))
         + &fact("On an ideal network", &|run| run.ideal_runtime.map_or("-".into(), duration))

@@ -49,6 +49,12 @@ pub fn text_of(value: &Value) -> String {
     }
 }
 
+pub(crate) fn packed(value: &Value) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    rmpv::encode::write_value(&mut bytes, value).expect("memory takes any value");
+    bytes
+}
+
 impl Arguments {
     pub(crate) fn new(map: Vec<u8>) -> Option<Self> {
         (!map.is_empty() && map != EMPTY_MAP).then(|| Self(Arc::new(map)))
@@ -96,10 +102,7 @@ impl Arguments {
     }
 
     fn packing(pairs: impl Iterator<Item = (impl Into<Value>, Value)>) -> Self {
-        let mut map = Vec::new();
-        let pairs = Value::Map(pairs.map(|(key, value)| (key.into(), value)).collect());
-        rmpv::encode::write_value(&mut map, &pairs).expect("memory takes any value");
-        Self(Arc::new(map))
+        Self(Arc::new(packed(&Value::Map(pairs.map(|(key, value)| (key.into(), value)).collect()))))
     }
 
     pub fn packed(&self) -> &[u8] {

@@ -121,6 +121,15 @@ pub fn text<R: Read>(bytes: R) -> impl Read {
     DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes)
 }
 
+/// All of a small text, with LF at the ends of its lines. `limit` is in MiB.
+pub fn small_text(file: File, path: &Path, limit: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    if text(file).take((limit << 20) + 1).read_to_end(&mut bytes).at(path)? as u64 > limit << 20 {
+        return Err(Error::new(path, format_args!("it is past the limit of {limit} MiB")));
+    }
+    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+}
+
 /// A file whose reading shows as progress.
 pub(crate) struct Watched(pub File, pub Arc<dyn Progress>);
 

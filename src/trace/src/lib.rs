@@ -19,6 +19,7 @@ pub mod messages;
 mod model;
 pub mod paraver;
 mod perf;
+mod pieces;
 mod progress;
 pub mod samples;
 mod scratch;
@@ -33,7 +34,8 @@ pub use consumer::Consumer;
 pub use error::{At, Error, Result};
 pub use event::{Closing, Collective, Event, Id, Moved, Peer, Transfer, What};
 pub use input::{
-    content, has_extension, is_compressed, is_trace_directory, open, open_samples, open_together, original_path, text,
+    content, has_extension, is_compressed, is_trace_directory, open, open_samples, open_together, original_path,
+    small_text, text,
 };
 pub use kymo_format::general::{Phase, Scope};
 pub use model::{

@@ -1,12 +1,11 @@
 //! Rules of the form `PATTERN : CLASS`, from files and from the maps that kymo carries.
 
 use std::fs::File;
-use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
-use kymo_trace::{At, Error, Result, text};
+use kymo_trace::{At, Error, Result, small_text};
 use regex::bytes::RegexSet;
 
 use super::pattern::compile;
@@ -18,7 +17,7 @@ pub const BUNDLED: [(&str, &str); 5] = [
     ("io", include_str!("maps/io.map")),
     ("kernel", include_str!("maps/kernel.map")),
 ];
-const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_FILE_MIB: u64 = 1;
 
 /// What a rule is tried on. The kinds are tried in this order.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,11 +60,7 @@ fn content(path: &Path) -> Result<String> {
     }
     let names = BUNDLED.map(|(name, _)| name).join(", ");
     let file = File::open(path).map_err(|cause| format!("{cause}; the bundled maps are {names}")).at(path)?;
-    let mut bytes = Vec::new();
-    if text(file).take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).at(path)? as u64 > MAX_FILE_BYTES {
-        return Err(Error::new(path, "it is past the limit of 1 MiB for a map"));
-    }
-    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n"))
+    small_text(file, path, MAX_FILE_MIB)
 }
 
 /// Both sides may hold colons, as `std::` does, so the one that stands most apart divides them.

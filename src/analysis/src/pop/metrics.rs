@@ -15,7 +15,7 @@ pub enum Model {
 
 /// Which series a metric says something about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Concern {
+enum Concern {
     Any,
     Threads,
     Scaling,
@@ -23,11 +23,12 @@ pub enum Concern {
     Aside,
 }
 
+#[derive(Clone, Copy)]
 pub struct Metric {
     pub key: &'static str,
     /// Indented by its place in the hierarchy of a run with threads.
     pub label: &'static str,
-    pub concern: Concern,
+    concern: Concern,
     pub value: Option<f64>,
 }
 
@@ -94,4 +95,25 @@ pub fn metrics(run: &Run, reference: &Run, model: Model) -> Vec<Metric> {
         value: Some(value).filter(|value| value.is_finite()),
     })
     .into()
+}
+
+/// The metrics that say something about a series: each with its depth among those, and for every run.
+pub fn shown(runs: &[Run], model: Model) -> Vec<(usize, Vec<Metric>)> {
+    let columns = Vec::from_iter(runs.iter().map(|run| metrics(run, &runs[0], model)));
+    let rows = (0..columns.first().map_or(0, Vec::len)).map(|row| Vec::from_iter(columns.iter().map(|own| own[row])));
+    let is_shown = |row: &Vec<Metric>| match row[0].concern {
+        Concern::Any => true,
+        Concern::Threads => runs.iter().map(Run::size).any(|(ranks, threads)| ranks < threads),
+        Concern::Scaling => runs.len() > 1 && row.iter().any(|metric| metric.value.is_some()),
+        Concern::Aside => false,
+    };
+    // The indents of the rows that the present one is under.
+    let mut above = Vec::new();
+    let with_depth = |row: Vec<Metric>| {
+        let indent = row[0].label.len() - row[0].label.trim_start().len();
+        above.retain(|&outer| outer < indent);
+        above.push(indent);
+        (above.len() - 1, row)
+    };
+    rows.filter(is_shown).map(with_depth).collect()
 }

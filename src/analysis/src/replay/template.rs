@@ -1,13 +1,12 @@
 //! A configuration file in which each `@key@` stands for a value that the user gives.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use kymo_trace::{At, Error, Result};
+use kymo_trace::{At, Result, small_text};
 
-const MAX_BYTES: u64 = 16 << 20;
+const MAX_MIB: u64 = 16;
 
 /// `key=value`, with or without `@` signs around the key.
 #[derive(Clone, Debug)]
@@ -37,12 +36,7 @@ pub struct Template {
 impl Template {
     /// Of two values for one key the later holds.
     pub fn read(path: &Path, substitutions: &[Substitution]) -> Result<Self> {
-        let mut bytes = Vec::new();
-        kymo_trace::text(File::open(path).at(path)?).take(MAX_BYTES + 1).read_to_end(&mut bytes).at(path)?;
-        if bytes.len() as u64 > MAX_BYTES {
-            return Err(Error::new(path, "it is past the limit of 16 MiB"));
-        }
-        let original = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+        let original = small_text(File::open(path).at(path)?, path, MAX_MIB)?;
         let marked = |key: &str| format!("@{key}@");
         let unused = substitutions.iter().map(|own| &own.key).filter(|key| !original.contains(&marked(key)));
         let text =

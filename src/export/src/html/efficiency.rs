@@ -2,7 +2,7 @@
 
 use kymo_analysis::caveats::{of_replay, require_timeline};
 use kymo_analysis::pop::Run;
-use kymo_analysis::pop::metrics::{Concern, Metric, Model, metrics};
+use kymo_analysis::pop::metrics::{Model, shown};
 use kymo_analysis::replay::Network;
 use kymo_trace::Trace;
 use serde_json::{Value, json};
@@ -34,22 +34,9 @@ impl Series {
     pub fn into_table(mut self) -> Value {
         self.runs.sort_by_key(|run| (run.size(), run.trace.clone()));
         let runs = &self.runs;
-        let columns: Vec<_> = runs.iter().map(|run| metrics(run, &runs[0], Model::Multiplicative)).collect();
-        let values = |row: usize| columns.iter().map(move |column| column[row].value);
-        let is_shown = |&(row, metric): &(usize, &Metric)| match metric.concern {
-            Concern::Any => true,
-            Concern::Threads => runs.iter().map(Run::size).any(|(ranks, threads)| ranks < threads),
-            Concern::Scaling => runs.len() > 1 && values(row).any(|value| value.is_some()),
-            Concern::Aside => false,
-        };
-        // The indents of the rows that the present one is under.
-        let mut above = Vec::new();
-        let rows = columns.iter().take(1).flatten().enumerate().filter(is_shown).map(|(row, metric)| {
-            let label = metric.label.trim_start();
-            let indent = metric.label.len() - label.len();
-            above.retain(|&outer| outer < indent);
-            above.push(indent);
-            json!({"key": metric.key, "label": label, "depth": above.len() - 1, "values": Vec::from_iter(values(row))})
+        let rows = shown(runs, Model::Multiplicative).into_iter().map(|(depth, row)| {
+            let values = Vec::from_iter(row.iter().map(|metric| metric.value));
+            json!({"key": row[0].key, "label": row[0].label.trim_start(), "depth": depth, "values": values})
         });
         let heading = |run: &Run| {
             json!({

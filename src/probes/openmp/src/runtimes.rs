@@ -102,10 +102,6 @@ pub fn global_locking() -> &'static [Option<usize>] {
     FUNCTIONS.get_or_init(|| Box::new(ROWS.iter().map(definition).collect()))
 }
 
-fn place_of(objects: &[Loaded], address: usize) -> Option<usize> {
-    objects.iter().position(|object| object.span.contains(&address))
-}
-
 /// The definition that the loader would give an object, and the library in whose local scope that is, if any.
 fn binding<'a>(objects: &'a [Loaded], caller: usize, symbol: &CStr) -> Option<(Address, Option<&'a Loaded>)> {
     let global = global_definition(symbol);
@@ -117,7 +113,7 @@ fn binding<'a>(objects: &'a [Loaded], caller: usize, symbol: &CStr) -> Option<(A
     let Some((global, (found, _))) = global.zip(local) else { return local.or(global.map(|found| (found, None))) };
     // The order of loading can mislead, as a library may become global long after. So the caller's other calls decide,
     // unless they go to LLVM's runtime, which gets those that GCC's lacks in any case.
-    let holder = |found: Address| place_of(objects, found.addr().get());
+    let holder = |found: Address| loaded::place_of(objects, found.addr().get());
     let is_bound = |found| holder(found).is_some_and(|place| loaded::is_bound_to(&objects[caller], &objects[place]));
     let came_first = holder(global).is_some_and(|place| place < caller);
     let is_global = is_bound(global) || (came_first && (!is_bound(found) || is_llvm(found)));
@@ -149,7 +145,7 @@ impl Module {
 
     pub fn at(address: usize, thread: &Thread) -> &'static Self {
         let objects = loaded::all();
-        let Some(place) = place_of(&objects, address) else {
+        let Some(place) = loaded::place_of(&objects, address) else {
             return &Self { runtime: None, is_runtime_or_probe: true };
         };
         if !loaded::was_there_at_start(address) {
@@ -180,7 +176,7 @@ impl Runtime {
     /// loader's lock.
     fn of_team(objects: &[Loaded], caller: usize, thread: &Thread) -> Option<&'static Self> {
         let runtime = thread.runtime.get().filter(|_| thread.depth() > 0)?;
-        let place = place_of(objects, runtime.landmark)?;
+        let place = loaded::place_of(objects, runtime.landmark)?;
         (place == caller || objects[caller].needs(&objects[place])).then_some(runtime)
     }
 
@@ -198,7 +194,7 @@ impl Runtime {
     /// Code that was linked with LLVM's runtime alone asks for versions of the symbols that GCC's does not have.
     fn passed_over_for(&self, objects: &[Loaded], caller: usize) -> Option<&'static Self> {
         let caller = &objects[caller];
-        if self.family != Family::Gnu || caller.needs(&objects[place_of(objects, self.landmark)?]) {
+        if self.family != Family::Gnu || caller.needs(&objects[loaded::place_of(objects, self.landmark)?]) {
             return None;
         }
         let llvm = objects.iter().find(|object| caller.needs(object) && defines(object, LLVM_LANDMARK))?;
@@ -219,7 +215,7 @@ impl Runtime {
         static FOUND: Registry<Option<usize>> = Registry::new();
         *FOUND.get_or_make([address, epoch() * ROWS.len() + row], || {
             let objects = loaded::all();
-            let (found, _) = binding(&objects, place_of(&objects, address)?, ROWS[row].0)?;
+            let (found, _) = binding(&objects, loaded::place_of(&objects, address)?, ROWS[row].0)?;
             // Only to keep it loaded.
             Object::containing(found);
             Some(found.addr().get())

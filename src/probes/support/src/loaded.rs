@@ -36,6 +36,11 @@ static COUNT_AT_START: extern "C" fn() = {
     count
 };
 
+/// Which of the objects holds an address.
+pub fn place_of(objects: &[Loaded], address: usize) -> Option<usize> {
+    objects.iter().position(|object| object.span.contains(&address))
+}
+
 /// In the order of loading. `visit` must not call the loader, except through this.
 fn for_each<F: FnMut(Mapped<'_>) -> ControlFlow<()>>(mut visit: F) {
     unsafe extern "C" fn call<F: FnMut(Mapped<'_>) -> ControlFlow<()>>(

@@ -57,7 +57,7 @@ pub(super) fn narrowed(selection: &Selection, communicator: &Communicator) -> Op
 struct Cutting {
     numbering: Numbering,
     /// By thread.
-    kept: Vec<Sorted<1, 1>>,
+    kept: Vec<Sorted<2, 2>>,
     /// The thread that says that this is a cut, and how.
     mark: Option<(usize, Event)>,
 }

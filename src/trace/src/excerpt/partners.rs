@@ -23,35 +23,26 @@ impl Keeper {
         self.0.push([thread, serial])
     }
 
-    /// The serial numbers of each of the trace's threads.
-    pub fn finish(keepers: Vec<Self>, trace: &Trace, threads: usize) -> Result<Vec<Sorted<1, 1>>> {
-        let all: Sorted<2, 2> = keepers.into_iter().map(|keeper| keeper.0).collect();
-        let mut rows = all.walk();
-        let of_thread = |thread| {
-            let mut own = Sorter::new(trace);
-            while let Some([_, serial]) = rows.take_if(|row| row[0] == thread)? {
-                own.push([serial])?;
-            }
-            own.shelve()
-        };
-        (0..threads as u64).map(of_thread).collect()
+    /// By thread.
+    pub fn finish(keepers: Vec<Self>, threads: usize) -> Result<Vec<Sorted<2, 2>>> {
+        Sorted::from_iter(keepers.into_iter().map(|keeper| keeper.0)).split(threads)
     }
 }
 
 /// Goes through one thread's ends and calls.
 pub(super) struct Verdicts<'a> {
-    kept: Walk<'a, 1, 1>,
+    kept: Walk<'a, 2, 2>,
     serial: u64,
 }
 
 impl<'a> Verdicts<'a> {
-    pub fn new(kept: &'a Sorted<1, 1>) -> Self {
+    pub fn new(kept: &'a Sorted<2, 2>) -> Self {
         Self { kept: kept.walk(), serial: 0 }
     }
 
     pub fn keeps_next(&mut self) -> Result<bool> {
         self.serial += 1;
-        Ok(self.kept.take_if(|row| row[0] == self.serial)?.is_some())
+        Ok(self.kept.take_if(|row| row[1] == self.serial)?.is_some())
     }
 }
 
@@ -96,7 +87,7 @@ impl Collectives {
 }
 
 /// For each thread, the serial numbers of the sends, receives and collectives that stay.
-pub(super) fn kept(trace: &Trace, selection: &Selection) -> Result<Vec<Sorted<1, 1>>> {
+pub(super) fn kept(trace: &Trace, selection: &Selection) -> Result<Vec<Sorted<2, 2>>> {
     let surveys = trace.read_in_parallel(|| Survey {
         trace,
         selection,
@@ -115,7 +106,7 @@ pub(super) fn kept(trace: &Trace, selection: &Selection) -> Result<Vec<Sorted<1,
     judge_messages(trace, &Sorted::from_iter(sends), &Sorted::from_iter(receives), &mut keeper)?;
     Collectives::judge(collectives, &mut keeper)?;
     keepers.push(keeper);
-    Keeper::finish(keepers, trace, trace.threads.len())
+    Keeper::finish(keepers, trace.threads.len())
 }
 
 /// Each end's note is its serial number, or 0 outside the window. One that never had a partner stays as it is.

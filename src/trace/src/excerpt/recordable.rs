@@ -17,10 +17,6 @@ fn recordable(value: Value) -> general::Value<'static> {
         (_, Value::F64(number)) => general::Value::Float(number),
         (_, Value::Boolean(truth)) => general::Value::Boolean(truth),
         (_, Value::String(text)) => general::Value::Text(text.into_bytes().into()),
-        (_, other) => {
-            let mut bytes = Vec::new();
-            rmpv::encode::write_value(&mut bytes, &other).expect("memory takes any value");
-            general::Value::Packed(bytes.into())
-        }
+        (_, other) => general::Value::Packed(crate::arguments::packed(&other).into()),
     }
 }

@@ -12,9 +12,7 @@ pub trait TimeMap: Send + Sync {
     fn at(&self, thread: usize, old: u64) -> Result<u64>;
 
     /// The same function, for a caller whose times never decrease.
-    fn cursor(&self, thread: usize) -> Box<dyn FnMut(u64) -> Result<u64> + '_> {
-        Box::new(move |old| self.at(thread, old))
-    }
+    fn cursor(&self, thread: usize) -> Box<dyn FnMut(u64) -> Result<u64> + '_>;
 }
 
 impl Trace {

@@ -20,9 +20,7 @@ fn key(identity: Option<&Identity>, kernel: u32) -> Key {
 }
 
 fn packed(pairs: impl IntoIterator<Item = (&'static str, Value)>) -> Vec<u8> {
-    let (map, mut bytes) = (pairs.into_iter().map(|(key, value)| (key.into(), value)).collect(), Vec::new());
-    rmpv::encode::write_value(&mut bytes, &Value::Map(map)).expect("memory takes any value");
-    bytes
+    crate::arguments::packed(&Value::Map(pairs.into_iter().map(|(key, value)| (key.into(), value)).collect()))
 }
 
 impl Trace {

@@ -6,18 +6,15 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::fields::PADDING;
 use super::header::MAGIC;
 use super::numbers::event;
 use super::piece::{Context, MOST_COMMENTS, Piece};
 use super::{Builder, Header, Labels, regions};
 use crate::input::{Watched, content, original_path, regular_file, text};
+use crate::pieces::{Pieces, in_rounds};
 use crate::{At, Error, Format, Progress, Result, Trace};
 
-/// Small enough for the processor's cache.
-const PIECE_BYTES: usize = 512 << 10;
 const MAX_LINE_BYTES: usize = 32 << 20;
 const MAX_LABEL_BYTES: u64 = 256 << 20;
 /// Before the header there may be a few of anything, such as `new format`.
@@ -42,7 +39,7 @@ pub fn open(path: &Path, progress: Arc<dyn Progress>) -> Result<Trace> {
     let context = Context::new(&header, unit, labels.clone());
     let builder = Builder::new(header, labels, path.into(), &trace.scratch, &trace.progress);
     let mut body = Body { builder, named: BTreeSet::new(), lines, reach: 0 };
-    let mut texts = Texts { source, rest: Vec::new(), is_over: false, is_cut: false };
+    let mut texts = Pieces::new(source);
     body.read(&mut texts, &context)?;
     trace.unreadable.extend(body.finish(texts, &context)?.map(|cut| format!("{}: {cut}", path.display())));
     let Body { mut builder, named, reach, .. } = body;
@@ -90,39 +87,6 @@ fn read_labels(trace: &mut Trace, path: &Path) -> Result<Labels> {
     Ok(labels)
 }
 
-/// Cuts the body into texts of whole lines.
-struct Texts<R> {
-    source: R,
-    /// What follows the last whole line.
-    rest: Vec<u8>,
-    is_over: bool,
-    /// Whether a compressed file ends too early.
-    is_cut: bool,
-}
-
-impl<R: Read> Texts<R> {
-    /// Fills `text`, padded. It may hold no line.
-    fn fill(&mut self, text: &mut Vec<u8>) -> io::Result<()> {
-        let mut used = self.rest.len();
-        text.resize(used + PIECE_BYTES, 0);
-        text[..used].copy_from_slice(&self.rest);
-        while used < text.len() && !self.is_over {
-            match self.source.read(&mut text[used..]) {
-                Ok(bytes) => (used, self.is_over) = (used + bytes, bytes == 0),
-                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                    (self.is_over, self.is_cut) = (true, true)
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        let end = memchr::memrchr(b'\n', &text[..used]).map_or(0, |last| last + 1);
-        self.rest = text[end..used].into();
-        text.truncate(end);
-        text.extend(PADDING);
-        Ok(())
-    }
-}
-
 struct Body {
     builder: Builder,
     named: BTreeSet<(u32, i64)>,
@@ -137,25 +101,20 @@ fn reach(piece: &Piece) -> u64 {
 }
 
 impl Body {
-    /// While one round of texts is parsed, the one before is stored and the next is read.
-    fn read(&mut self, texts: &mut Texts<impl Read>, context: &Context) -> Result<()> {
-        let round = vec![PADDING.to_vec(); (4 * rayon::current_num_threads()).min(32)];
-        let (mut parsing, mut reading, mut parsed) = (round.clone(), round, Vec::new());
-        let mut rounds_left = 2;
-        while rounds_left > 0 {
-            rounds_left -= u8::from(texts.is_over);
-            let storing = std::mem::take(&mut parsed);
-            rayon::in_place_scope(|scope| {
-                scope.spawn(|_| parsed = parsing.par_iter().map(|text| Piece::read(context, text)).collect());
-                storing.into_iter().try_for_each(|piece| self.add(piece))?;
-                reading.iter_mut().try_for_each(|text| texts.fill(text)).at(&self.builder.records.path)
-            })?;
+    /// Reads all whole lines.
+    fn read(&mut self, texts: &mut Pieces<impl Read>, context: &Context) -> Result<()> {
+        let path = &self.builder.records.path.clone();
+        let fill = |text: &mut Vec<u8>| {
+            texts.fill(text).at(path)?;
+            let whole = memchr::memrchr(b'\n', text).map_or(0, |last| last + 1);
+            texts.end(text, whole);
+            text.extend(PADDING);
             if texts.rest.len() > MAX_LINE_BYTES {
-                return Err(Error::new(&self.builder.records.path, "a line is past the limit of 32 MiB"));
+                return Err(Error::new(path, "a line is past the limit of 32 MiB"));
             }
-            std::mem::swap(&mut parsing, &mut reading);
-        }
-        Ok(())
+            Ok(!texts.is_over)
+        };
+        in_rounds(fill, |text| Piece::read(context, text), |piece| self.add(piece))
     }
 
     fn add(&mut self, mut piece: Piece) -> Result<()> {
@@ -174,7 +133,7 @@ impl Body {
     }
 
     /// Says where the file is cut off, if it is.
-    fn finish(&mut self, texts: Texts<impl Read>, context: &Context) -> Result<Option<String>> {
+    fn finish(&mut self, texts: Pieces<impl Read>, context: &Context) -> Result<Option<String>> {
         let length = self.builder.records.header.duration;
         // A tracer's records run up to the length that its header gives. Those of other writers need not.
         let is_of_tracer = self.named.contains(&(event::APPLICATION, 0));

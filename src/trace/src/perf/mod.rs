@@ -11,13 +11,11 @@ use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use self::lines::Head;
 use self::piece::{Piece, Strange};
 use self::store::Store;
-use self::texts::Texts;
 use crate::input::{Watched, content, text};
+use crate::pieces::{Pieces, in_rounds};
 use crate::samples::HOW_TO_SAMPLE;
 use crate::{At, Error, Format, Name, Progress, Result, Silent, Trace};
 
@@ -49,8 +47,9 @@ pub fn open(path: &Path, progress: Arc<dyn Progress>) -> Result<Trace> {
     if magic == RECORDING_MAGIC {
         return Err(Error::new(&trace.path, "it is perf's binary recording; give what `perf script -i` makes of it"));
     }
-    let mut texts = Texts::new(magic.chain(source));
-    let store = read(&mut texts, &trace)?;
+    let (mut texts, mut store) = (Pieces::new(magic.chain(source)), Store::default());
+    let fill = |text: &mut Vec<u8>| texts::fill(&mut texts, text).at(&trace.path).map(|()| !texts.is_over);
+    in_rounds(fill, Piece::read, |piece| store.add(piece, &trace))?;
 
     let Strange { count, first } = store.strange;
     let strange = format!("line {first} is no part of a sample, which starts `COMM TID SECONDS: PERIOD EVENT:`");
@@ -64,22 +63,4 @@ pub fn open(path: &Path, progress: Arc<dyn Progress>) -> Result<Trace> {
     trace.names.push(Name::stand_in());
     store.finish(&mut trace);
     Ok(trace)
-}
-
-/// While one round of texts is parsed, the one before is stored and the next is read.
-fn read(texts: &mut Texts<impl Read>, trace: &Trace) -> Result<Store> {
-    let round = vec![Vec::new(); (4 * rayon::current_num_threads()).min(32)];
-    let (mut parsing, mut reading, mut parsed) = (round.clone(), round, Vec::new());
-    let (mut store, mut rounds_left) = (Store::default(), 2);
-    while rounds_left > 0 {
-        rounds_left -= u8::from(texts.is_over);
-        let storing = std::mem::take(&mut parsed);
-        rayon::in_place_scope(|scope| {
-            scope.spawn(|_| parsed = parsing.par_iter().map(|text| Piece::read(text)).collect());
-            storing.into_iter().try_for_each(|piece| store.add(piece, trace))?;
-            reading.iter_mut().try_for_each(|text| texts.fill(text)).at(&trace.path)
-        })?;
-        std::mem::swap(&mut parsing, &mut reading);
-    }
-    Ok(store)
 }

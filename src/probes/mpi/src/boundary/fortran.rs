@@ -68,7 +68,7 @@ impl Binding {
     pub fn of(definition: Address, spelling: Spelling, mpi: &Library) -> &'static Self {
         let address = definition.addr().get();
         let objects = if loaded::was_there_at_start(address) { Vec::new() } else { loaded::all() };
-        let place = objects.iter().position(|object| object.span.contains(&address));
+        let place = loaded::place_of(&objects, address);
         let users = Vec::from_iter(place.into_iter().flat_map(|place| loaded::dependants(&objects, place)));
         let library = Object::containing(definition).filter(|_| spelling == Spelling::F08);
         Box::leak(Box::new(Self {

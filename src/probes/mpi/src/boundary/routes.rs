@@ -116,7 +116,7 @@ impl Search {
             BEGAN_LOCAL.store(true, Relaxed);
         }
         let objects = loaded::all();
-        let place_of = |address: usize| objects.iter().position(|object| object.span.contains(&address));
+        let place_of = |address: usize| loaded::place_of(&objects, address);
         let definition = |object| definition_in(object, self.symbol.text());
         let Some(place) = place_of(caller) else {
             let any = || global.or_else(|| objects.iter().find_map(definition));

@@ -70,7 +70,7 @@ fn survey(
     records: &Records,
     window: Window,
     threads: &[(u32, usize)],
-) -> Result<(Vec<Sorted<1, 1>>, HashSet<u32, foldhash::fast::FixedState>)> {
+) -> Result<(Vec<Sorted<2, 2>>, HashSet<u32, foldhash::fast::FixedState>)> {
     let (mut collectives, mut with_ends) = (Collectives::new(trace), HashSet::default());
     for &(task, thread) in threads {
         let application = u64::from(records.objects[thread].application) << 32;
@@ -99,5 +99,5 @@ fn survey(
     }
     let mut keeper = Keeper::new(trace);
     Collectives::judge(vec![collectives], &mut keeper)?;
-    Ok((Keeper::finish(vec![keeper], trace, records.objects.len())?, with_ends))
+    Ok((Keeper::finish(vec![keeper], records.objects.len())?, with_ends))
 }

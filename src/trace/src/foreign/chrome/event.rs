@@ -74,9 +74,7 @@ fn phase(letter: char) -> Option<Phase> {
 }
 
 fn packed(value: Option<&Value>) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    value.inspect(|value| rmpv::encode::write_value(&mut bytes, value).expect("memory takes any value"));
-    bytes
+    value.map(crate::arguments::packed).unwrap_or_default()
 }
 
 impl Fields {
